@@ -1,0 +1,81 @@
+"""The quality criteria that a replica must meet to be published (arXiv:2109.02671)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.integrate import simpson
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS_TO_EVOLUTION
+from nnpdf_tools.pdf.grids import interpolate
+
+ARC_FLAVOURS = ("sng", "g", "v", "v3", "v8")
+INTEGRABLE_FLAVOURS = ("v", "t3", "v3", "t8", "v8")
+
+_ARC_SEGMENTS = ((1e-6, 1e-4), (1e-4, 1e-2), (1e-2, 1.0))
+_ARC_POINTS = 199
+_SMALL_X = np.array([1e-9, 1e-8, 1e-7])
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What a replica is judged by."""
+
+    chi2_per_point: float
+    arc_lengths: Float[Array, "5"]
+    integrability: Float[Array, "5"]
+
+
+def _combinations(xf: Float[Array, "grid parton"], names: tuple[str, ...]) -> Array:
+    return np.asarray(xf @ PARTONS_TO_EVOLUTION[[EVOLUTION.index(name) for name in names]].T)
+
+
+def arc_lengths(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
+    """Return int sqrt(1 + h'^2) dx with h = x (x f), which grows when a PDF wiggles.
+
+    The nodes and the forward differences are n3fit's, so that the numbers are comparable.
+    """
+    x = np.array([np.linspace(*ends, _ARC_POINTS, endpoint=False) for ends in _ARC_SEGMENTS])
+    h = x[..., None] * interpolate(_combinations(xf, ARC_FLAVOURS), x)
+    slope = np.diff(h, axis=1) / np.diff(x)[..., None]
+    return np.asarray(simpson(np.sqrt(1 + slope**2), x=x[:, 1:, None], axis=1).sum(axis=0))
+
+
+def integrability(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
+    """Return the sum of |x f| at the smallest x, which must vanish if int f dx is to exist."""
+    return np.asarray(np.abs(interpolate(_combinations(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
+
+
+def veto(replicas: dict[int, Figures], ndata: int, thresholds: Thresholds) -> dict[int, str]:
+    """Return the reason for each replica that is rejected."""
+    rejected = {}
+    for replica, figures in replicas.items():
+        numbers = [figures.chi2_per_point, *figures.arc_lengths, *figures.integrability]
+        if not np.isfinite(numbers).all():
+            rejected[replica] = "not finite"
+        elif figures.integrability.max() > thresholds.integrability:
+            rejected[replica] = (
+                f"{INTEGRABLE_FLAVOURS[figures.integrability.argmax()]} not integrable"
+            )
+
+    criteria = ("chi2", *(f"arc length of {name}" for name in ARC_FLAVOURS))
+    sigmas = np.array([thresholds.chi2, *[thresholds.arclength] * len(ARC_FLAVOURS)])
+    while survivors := [replica for replica in replicas if replica not in rejected]:
+        values = np.array(
+            [[replicas[r].chi2_per_point, *replicas[r].arc_lengths] for r in survivors]
+        )
+        # Shifted by one of them, so that equal values have a spread of exactly zero.
+        values -= values[0]
+        limits = values.mean(axis=0) + sigmas * values.std(axis=0)
+        # Among 17 replicas or fewer none can be 4 sigma from the mean: a stalled one would pass.
+        limits[0] = min(limits[0], np.median(values[:, 0]) + thresholds.chi2 * np.sqrt(2 / ndata))
+        outliers = {
+            replica: f"{criteria[int(np.argmax(above))]} too large"
+            for replica, above in zip(survivors, values > limits, strict=True)
+            if above.any()
+        }
+        if not outliers:
+            break
+        rejected |= outliers
+    return rejected

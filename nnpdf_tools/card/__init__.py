@@ -1,0 +1,1 @@
+"""The runcard: its schema, with every default, and its loader."""

@@ -1,0 +1,119 @@
+"""Read a card from YAML, with errors that name the file, the key and the cure."""
+
+from pathlib import Path
+from typing import Any, ClassVar, get_args
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.card.values import Section
+from nnpdf_tools.errors import InputError, suggestion
+
+MAX_BYTES = 2**20
+_MAX_ERRORS_SHOWN = 10
+
+# n3fit's keys that are not built, so that they are not mistaken for typing errors.
+_UNSUPPORTED_KEYS = frozenset({
+    "closuretest", "cuts_intersection_spec", "double_precision", "feature_scaling_points",
+    "fiatlux", "hyperscan_config", "kfold", "load", "load_weights_from_fit", "norm_threshold",
+    "parallel_models", "regularizer", "regularizer_args", "resample_negative_pseudodata",
+    "same_trvl_per_replica", "sampling", "save", "separate_multiplicative", "sum_rules",
+    "tensorboard", "theorycovmatconfig", "trial_specs", "use_cuts", "use_t0_sampling", "weight",
+})  # fmt: skip
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to convert: YAML 1.1 misreads 1e6, 010 and NO."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in kinds if tag.endswith((":null", ":merge"))]
+        for first, kinds in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                problem = f"{key.value} is given twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+
+def load_card(path: Path) -> Card:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is not a card: it is larger than the limit of 1 MiB.")
+        return parse_card(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a card or a run directory.") from None
+
+
+def parse_card(text: bytes | str, source: str) -> Card:
+    try:
+        document = yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: not valid YAML: {error.problem}.") from None
+    except yaml.reader.ReaderError as error:
+        raise InputError(
+            f"{source}: not readable as text at position {error.position}. Save it as UTF-8."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{source} is not a card: it is nested too deeply.") from None
+    try:
+        return Card.model_validate(document)
+    except ValidationError as error:
+        raise InputError(_report(error.errors(), source)) from None
+
+
+def dump_card(card: Card) -> str:
+    """Write the card back as YAML, with only the keys that were given."""
+    document = card.model_dump(mode="json", exclude_unset=True)
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _report(errors: list[ErrorDetails], source: str) -> str:
+    # A list whose entries are all wrong is also reported as too short, which would mislead.
+    errors = [e for e in errors if e["type"] != "too_short" or not e["input"]]
+    errors.sort(key=lambda error: error["type"] != "extra_forbidden")
+    lines = [f"{source}: {_explain(error)}" for error in errors[:_MAX_ERRORS_SHOWN]]
+    if len(errors) > len(lines):
+        lines.append(f"... and {len(errors) - len(lines)} more.")
+    return "\n".join(lines)
+
+
+def _explain(error: ErrorDetails) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
+    key = "".join(steps).lstrip(".") or "the card"
+    match error["type"]:
+        case "extra_forbidden" if error["loc"][-1] in _UNSUPPORTED_KEYS:
+            return f"{key} is an n3fit key that is not supported yet. Remove it."
+        case "extra_forbidden":
+            hint = suggestion(str(error["loc"][-1]), _keys_beside(error["loc"]))
+            return f"{key} is not a known key.{hint or ' Remove it.'}"
+        case "missing":
+            return f"{key} is missing. Add it."
+        case "value_error":
+            return f"{key} {error['ctx']['error']}."
+        case "model_type" | "dict_type":
+            return f"{key} must be a mapping of keys to values."
+        case "tuple_type":
+            return f"{key} must be a list."
+        case "too_short":
+            return f"{key} is empty. Add an entry."
+    given = f" is {error['input'][:80]!r}" if isinstance(error["input"], str) else ""
+    return f"{key}{given}: {error['msg'].replace('Input should', 'it must')}."
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    """Return the keys of the section that holds this location."""
+    section: type[Section] = Card
+    for step in location[:-1]:
+        if isinstance(step, str):
+            annotation: Any = section.model_fields[step].annotation
+            section = (*get_args(annotation), annotation)[0]
+    return list(section.model_fields)

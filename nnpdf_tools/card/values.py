@@ -1,0 +1,70 @@
+"""The kinds of value that card keys take. The loader hands over every scalar as text."""
+
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from nnpdf_tools.card.expression import parse
+
+
+class Section(BaseModel):
+    """A mapping in the card. It refuses unknown keys; a key left empty takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    """Accept one of these words in any letter case, and return it as it is spelt here."""
+    spelling = {choice.lower(): choice for choice in choices}
+
+    def choose(word: Any) -> str:
+        if isinstance(word, str) and word.lower() in spelling:
+            return spelling[word.lower()]
+        given = f"is {word!r}, which is not supported; it " if isinstance(word, str) else ""
+        raise ValueError(f"{given}must be {' or '.join(choices)}")
+
+    return BeforeValidator(choose)
+
+
+def refuse_repeats(names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"lists {', '.join(repeated)} more than once; keep one entry of each")
+
+
+def _without_exponent(text: Any) -> Any:
+    """Spell 1.7e4 as 17000, exactly, for the keys that count."""
+    try:
+        number = Decimal(text) if isinstance(text, str) else None
+    except InvalidOperation:
+        return text
+    return format(number, "f") if number is not None and abs(number.adjusted()) < 30 else text
+
+
+def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
+    if limits[0] > limits[1]:
+        raise ValueError(f"is the wrong way round; write [{limits[1]}, {limits[0]}]")
+    return limits
+
+
+def _checked_formula(text: str) -> str:
+    parse(text)
+    return text
+
+
+Whole = Annotated[int, BeforeValidator(_without_exponent)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**64)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(gt=0, le=1)]
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+FormulaText = Annotated[str, AfterValidator(_checked_formula)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

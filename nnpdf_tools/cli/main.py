@@ -1,0 +1,43 @@
+"""The entry point: run a command, and turn whatever goes wrong into a message and a status."""
+
+import os
+import sys
+import traceback
+from typing import NoReturn
+
+import click
+
+from nnpdf_tools.cli.commands import nnpdf
+from nnpdf_tools.errors import StageError
+from nnpdf_tools.mpi import World, world
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    # One thread per rank. Threads would also change BLAS's rounding, and so the replicas.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    ranks = World()
+    try:
+        ranks = world()
+        nnpdf.main(prog_name="nnpdf", standalone_mode=False)
+    except click.ClickException as error:  # every rank meets the same one
+        if ranks.rank == 0:
+            error.show()
+        ranks.wait()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        _fail(ranks, "interrupted. The same command goes on from what is finished.", _INTERRUPTED)
+    except StageError as error:
+        _fail(ranks, str(error), error.exit_status)
+    except OSError as error:
+        _fail(ranks, f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+    except Exception as error:
+        traceback.print_exc()
+        _fail(ranks, f"{type(error).__name__}: {error}", 1)
+
+
+def _fail(ranks: World, message: str, status: int) -> NoReturn:
+    click.echo(f"Error{f' on rank {ranks.rank}' if ranks.rank else ''}: {message}", err=True)
+    ranks.abort(status)

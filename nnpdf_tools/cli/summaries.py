@@ -1,0 +1,70 @@
+"""Each command's result, as text for a person."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from nnpdf_tools.cli.options import Result
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    def text(value: Any) -> str:
+        return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+    lines = [list(header), *([text(value) for value in row] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
+    )
+
+
+def cuts(result: Result) -> str:
+    rows = [(name, d["ndata"], d["before_cuts"]) for name, d in result["datasets"].items()]
+    total = ("total", result["ndata"], sum(row[2] for row in rows))
+    return _table(("dataset", "kept", "of"), [*rows, total])
+
+
+def setup(result: Result) -> str:
+    return (
+        f"{result['file']} holds {result['ndata']} points. "
+        f"The t0 set has a chi2 per point of {result['t0_chi2_per_point']:.3f}."
+    )
+
+
+def fit(result: Result) -> str:
+    replicas = result["replicas"]
+    header = ("replica", "status", "chi2/N", "training", "validation", "best epoch", "stopped")
+    chi2s = [replica["chi2_per_point"] for replica in replicas if replica["status"] == "ok"]
+    mean = f", with a mean chi2 per point of {fmean(chi2s):.3f}" if chi2s else ""
+    return (
+        _table(header, (list(replica.values()) for replica in replicas))
+        + f"\n{len(chi2s)} of {len(replicas)} replicas in {result['run']} are ok{mean}."
+    )
+
+
+def selection(result: Result) -> str:
+    return "".join(f"replica {r['id']}: {r['reason']}\n" for r in result["rejected"]) + (
+        f"{result['passed']} of {result['fitted']} replicas pass, and {len(result['members'])} are "
+        f"kept. Their mean prediction has a t0 chi2 per point of "
+        f"{result['chi2_per_point_of_mean']:.3f}."
+    )
+
+
+def evolution(result: Result) -> str:
+    return f"All {result['members']} replicas are evolved, {result['evolved']} of them just now."
+
+
+def export(result: Result) -> str:
+    return f"The LHAPDF set {result['name']}, of {result['members']} members, is {result['path']}"
+
+
+def whole_run(result: Result) -> str:
+    return "\n".join([fit(result), selection(result["postfit"]), export(result["export"])])
+
+
+def chi2(result: Result) -> str:
+    rows = [*result["datasets"].items(), ("total", result["total"])]
+    return _table(
+        ("dataset", "N", "chi2/N", "t0 chi2/N"),
+        ((name, d["ndata"], d["chi2"] / d["ndata"], d["chi2_t0"] / d["ndata"]) for name, d in rows),
+    )

@@ -1,0 +1,1 @@
+"""Measurements from nnpdf-data, their cuts and their covariance."""

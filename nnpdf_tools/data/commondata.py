@@ -1,0 +1,68 @@
+"""Read a dataset's kinematics, central values and uncertainties."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.data.catalogue import Entry, read_yaml
+from nnpdf_tools.errors import InputError
+
+_UNCORRELATED = ("UNCORR", "THEORYUNCORR")
+_CORRELATED_WITHIN_DATASET = ("CORR", "THEORYCORR")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The points of a dataset that pass the cuts."""
+
+    name: str
+    kept: Int[Array, "point"]  # indices before the cuts
+    central: Float[Array, "point"]
+    errors: Float[Array, "point source"]  # absolute values
+    multiplicative: Bool[Array, "source"]
+    nuisances: tuple[str | None, ...]  # one name per source; None where it is uncorrelated
+
+
+def read_kinematics(entry: Entry) -> list[dict[str, float]]:
+    """Return each point's variables, at `mid` or else in the middle of the bin."""
+    return [
+        {
+            name: float(bin_["mid"] if bin_["mid"] is not None else (bin_["min"] + bin_["max"]) / 2)
+            for name, bin_ in point.items()
+        }
+        for point in read_yaml(entry.kinematics)["bins"]
+    ]
+
+
+def read_central(entry: Entry) -> Float[Array, "point"]:
+    if entry.central is None:
+        return np.zeros(entry.size)
+    return np.array(read_yaml(entry.central)["data_central"], dtype=float)
+
+
+def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
+    columns, multiplicative, nuisances = [], [], []
+    for path in entry.uncertainties:
+        document = read_yaml(path)
+        # By position: the keys of the bins do not always repeat those of the definitions.
+        values = np.array([list(point.values()) for point in document["bins"]], dtype=float)
+        if values.shape != (entry.size, len(document["definitions"])):
+            raise InputError(f"{path} does not have {entry.size} complete bins. Drop {entry.name}.")
+        for column, source in zip(values[kept].T, document["definitions"].values(), strict=True):
+            if source["type"] != "SKIP":
+                columns.append(column)
+                multiplicative.append(source["treatment"] == "MULT")
+                nuisances.append(_nuisance(source["type"], f"{entry.name}#{len(columns)}"))
+    central, errors = read_central(entry)[kept], np.column_stack(columns)
+    if not (np.isfinite(central).all() and np.isfinite(errors).all()):
+        raise InputError(f"{entry.name} has values that are not numbers in nnpdf-data. Drop it.")
+    return Measurement(
+        entry.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)
+    )
+
+
+def _nuisance(kind: str, private_name: str) -> str | None:
+    if kind in _UNCORRELATED:
+        return None
+    return private_name if kind in _CORRELATED_WITHIN_DATASET else kind

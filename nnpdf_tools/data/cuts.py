@@ -1,0 +1,89 @@
+"""Decide which points of a dataset are kept."""
+
+import operator
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import yaml
+
+from nnpdf_tools.arrays import Array, Int
+from nnpdf_tools.card.expression import parse
+from nnpdf_tools.card.schema import Card, CutRule
+from nnpdf_tools.data.catalogue import Entry
+from nnpdf_tools.data.commondata import read_central, read_kinematics
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError
+
+_ORDERS = ("LO", "NLO", "NNLO", "N3LO")
+_ORDER_TESTS = {"+": operator.ge, "-": operator.lt, "!": operator.ne, "": operator.eq}
+
+# Datasets name one quantity in several ways. A rule may use any name of the group.
+_SYNONYMS = (("y", "eta"), ("abs_y", "abs_eta"), ("M2", "m_ll2", "m_Z2", "m_W2", "m_V2"))
+
+
+@cache
+def standard_rules() -> tuple[CutRule, ...]:
+    text = files("nnpdf_tools.share").joinpath("standard_cuts.yml").read_bytes()
+    return tuple(map(CutRule.model_validate, yaml.load(text, yaml.BaseLoader)))
+
+
+def is_aimed_at(rule: CutRule, entry: Entry) -> bool:
+    return (
+        entry.name in rule.dataset
+        or rule.process_type == entry.process_type
+        or (rule.process_type == "DIS_ALL" and entry.process_type.startswith("DIS"))
+    )
+
+
+def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
+    """Return the indices of the points for which every rule that applies is true."""
+    dropped = entry.name in card.drop_internal_rules
+    standard = [rule for rule in standard_rules() if not (dropped and entry.name in rule.dataset)]
+    rules = [
+        rule
+        for rule in (*standard, *card.added_filter_rules)
+        if is_aimed_at(rule, entry) and _holds_in(rule, theory)
+    ]
+    if not rules:
+        return np.arange(entry.size)
+    limits = card.datacuts.model_dump(exclude={"t0pdfset"})
+    points = [
+        _with_synonyms(kinematics) | limits | {"idat": index, "central_value": float(value)}
+        for index, (kinematics, value) in enumerate(
+            zip(read_kinematics(entry), read_central(entry), strict=True)
+        )
+    ]
+    return np.flatnonzero([all(_passes(rule, p, entry.name) for rule in rules) for p in points])
+
+
+def _holds_in(rule: CutRule, theory: TheoryCard) -> bool:
+    if rule.PTO is not None:
+        order = rule.PTO.rstrip("+-!")
+        if not _ORDER_TESTS[rule.PTO.removeprefix(order)](theory.PTO, _ORDERS.index(order)):
+            return False
+    return rule.FNS in (None, theory.FNS) and rule.IC in (None, theory.IC)
+
+
+def _with_synonyms(kinematics: dict[str, float]) -> dict[str, float]:
+    borrowed = {
+        synonym: kinematics[name]
+        for group in _SYNONYMS
+        for name in group
+        if name in kinematics
+        for synonym in group
+    }
+    return borrowed | kinematics
+
+
+def _passes(rule: CutRule, point: dict[str, float], dataset: str) -> bool:
+    variables = dict(point)
+    try:
+        for name, text in rule.local_variables.items():
+            variables[name] = parse(text)(variables)
+        return bool(parse(rule.rule)(variables))
+    except KeyError as error:
+        problem = f"uses {error}, but the variables of {dataset} are {', '.join(variables)}"
+    except (ArithmeticError, ValueError) as error:
+        problem = f"fails at point {point['idat']} of {dataset}: {error}"
+    raise InputError(f"the cut {rule.rule!r} {problem}. Correct it in added_filter_rules.")

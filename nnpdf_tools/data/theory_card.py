@@ -1,0 +1,50 @@
+"""The parameters of a theory, from its card in nnpdf-data."""
+
+from pydantic import BaseModel, ConfigDict
+
+from nnpdf_tools.data.catalogue import package_folder, read_yaml
+from nnpdf_tools.errors import InputError
+
+
+class TheoryCard(BaseModel):
+    """The keys that cuts, fits and evolution depend on, under NNPDF's names."""
+
+    model_config = ConfigDict(frozen=True)
+
+    ID: int
+    PTO: int  # 0 is LO
+    FNS: str
+    IC: bool  # whether charm is fitted
+    QED: int
+    ModEv: str  # EXA or TRN
+    XIF: float
+    Q0: float
+    alphas: float
+    Qref: float
+    HQ: str = "POLE"
+    mc: float
+    mb: float
+    mt: float
+    kcThr: float
+    kbThr: float
+    ktThr: float
+    MZ: float
+    MaxNfPdf: int = 5
+    nf0: int | None = None
+    nfref: int | None = None
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The scales at which charm, bottom and top become active, up to MaxNfPdf flavours."""
+        scales = (self.kcThr * self.mc, self.kbThr * self.mb, self.ktThr * self.mt)
+        return scales[: self.MaxNfPdf - 3]
+
+    def active_flavours(self, q: float) -> int:
+        return 3 + sum(q >= threshold for threshold in self.thresholds)
+
+
+def find_theory_card(theory_id: int) -> TheoryCard:
+    path = package_folder() / "theory_cards" / f"{theory_id}.yaml"
+    if not path.is_file():
+        raise InputError(f"theory {theory_id} has no card in nnpdf-data. Check theory.theoryid.")
+    return TheoryCard.model_validate(read_yaml(path))

@@ -1,0 +1,82 @@
+"""The ranks of a job. A process that no launcher started is one rank, and needs no MPI."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NoReturn, TypeVar
+
+from nnpdf_tools.errors import InputError, StageError
+
+T = TypeVar("T")
+
+# An MPI library finds its peers through PMI or PMIx, so every launcher sets one of these.
+_LAUNCHER_VARIABLES = ("PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE")
+
+
+class World:
+    """This process among the ranks. All the ranks must call each method together, but `abort`."""
+
+    def __init__(self, communicator: Any = None, rank_in_node: int = 0) -> None:
+        self._communicator = communicator
+        self.rank: int = communicator.rank if communicator else 0
+        self.size: int = communicator.size if communicator else 1
+        self.rank_in_node = rank_in_node
+
+    def once(self, work: Callable[[], T]) -> T:
+        """Do the work on rank 0, and give its result to every rank."""
+        result: Any = work() if self.rank == 0 else None
+        self.wait()
+        return self._communicator.bcast(result) if self._communicator else result
+
+    def share(self, items: list[T]) -> list[T]:
+        """Return this rank's slice of the items."""
+        return items[self.rank :: self.size]
+
+    def gather(self, items: list[T]) -> list[T]:
+        """Return the items of all the ranks on rank 0, and none on the others."""
+        if not self._communicator:
+            return items
+        self.wait()
+        return [item for part in self._communicator.gather(items) or [] for item in part]
+
+    def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Wait for the other ranks asleep: a blocking MPI call would spin on a core."""
+        if self._communicator:
+            barrier, pause = self._communicator.Ibarrier(), 1e-3
+            while not barrier.Test():
+                meanwhile()
+                time.sleep(pause)
+                pause = min(2 * pause, 0.1)
+
+    def abort(self, status: int) -> NoReturn:
+        """End the whole job, since the other ranks would wait for this one for ever."""
+        if self.size > 1:
+            sys.stderr.flush()
+            time.sleep(0.2)  # the launcher drops the output that it has not yet forwarded
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MPI's own report would bury ours
+            self._communicator.Abort(status)
+        sys.exit(status)
+
+
+@cache
+def world() -> World:
+    """Return this process's place in the job, starting MPI if a launcher started the process."""
+    if not any(name in os.environ for name in _LAUNCHER_VARIABLES):
+        return World()
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise StageError(
+            "mpi4py finds no MPI library. Load your cluster's MPI module, or install "
+            "nnpdf-tools with its mpich extra."
+        ) from error
+    everyone = MPI.COMM_WORLD
+    launched = int(os.environ.get("PMI_SIZE") or os.environ.get("OMPI_COMM_WORLD_SIZE") or 1)
+    if launched > everyone.size:
+        raise InputError(
+            f"The launcher started {launched} processes, but each is alone: it belongs to another "
+            f"MPI than mpi4py's ({MPI.get_vendor()[0]}). Use the mpirun of that MPI."
+        )
+    return World(everyone, everyone.Split_type(MPI.COMM_TYPE_SHARED).rank)

@@ -1,0 +1,1 @@
+"""Flavour bases, grids, sum rules, and LHAPDF sets."""

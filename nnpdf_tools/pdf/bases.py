@@ -1,0 +1,54 @@
+"""The flavour bases, and the rotations between them.
+
+With q+ = q + qbar and q- = q - qbar, the evolution basis has Sigma = sum of q+, V = sum of q-,
+T3 = u+ - d+, T8 = u+ + d+ - 2 s+, ..., and V3, V8, ... the same with q-.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+
+PARTONS = (-6, -5, -4, -3, -2, -1, 21, 1, 2, 3, 4, 5, 6, 22)  # PDG ids
+
+# Each member of the evolution basis, with its id in PineAPPL.
+EVOLUTION_IDS = {
+    "photon": 22, "sng": 100, "g": 21,
+    "v": 200, "v3": 203, "v8": 208, "v15": 215, "v24": 224, "v35": 235,
+    "t3": 103, "t8": 108, "t15": 115, "t24": 124, "t35": 135,
+}  # fmt: skip
+EVOLUTION = tuple(EVOLUTION_IDS)
+
+# Below their thresholds b and t vanish, and c = cbar unless V15 is fitted.
+_STAND_INS = {"t24": "sng", "t35": "sng", "v15": "v", "v24": "v", "v35": "v"}
+
+
+def _partons_to_evolution() -> Float[Array, "evolution parton"]:
+    quarks = (2, 1, 3, 4, 5, 6)
+    combinations = {("sng", "v"): [1] * 6} | {
+        (f"t{n * n - 1}", f"v{n * n - 1}"): [1] * (n - 1) + [1 - n] for n in range(2, 7)
+    }
+    matrix = np.zeros((len(EVOLUTION), len(PARTONS)))
+    matrix[EVOLUTION.index("g"), PARTONS.index(21)] = 1
+    matrix[EVOLUTION.index("photon"), PARTONS.index(22)] = 1
+    for (plus, minus), weights in combinations.items():
+        rows = [EVOLUTION.index(plus), EVOLUTION.index(minus)]
+        for quark, weight in zip(quarks, weights, strict=False):
+            matrix[rows, PARTONS.index(quark)] = weight, weight
+            matrix[rows, PARTONS.index(-quark)] = weight, -weight
+    return matrix
+
+
+PARTONS_TO_EVOLUTION = _partons_to_evolution()
+
+
+def fit_to_evolution(flavours: Sequence[str]) -> Float[Array, "evolution flavour"]:
+    """Return the matrix that fills the evolution basis from the fitted members of it."""
+    sources = [name if name in flavours else _STAND_INS.get(name) for name in EVOLUTION]
+    return np.array([[source == flavour for flavour in flavours] for source in sources], float)
+
+
+def fit_to_partons(flavours: Sequence[str]) -> Float[Array, "parton flavour"]:
+    matrix = np.linalg.solve(PARTONS_TO_EVOLUTION, fit_to_evolution(flavours))
+    return np.where(np.abs(matrix) < 1e-12, 0, matrix)  # absent quarks must be exactly zero

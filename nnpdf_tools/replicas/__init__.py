@@ -1,0 +1,1 @@
+"""What makes one replica differ from the next: its noise and its split."""

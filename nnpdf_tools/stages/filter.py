@@ -1,0 +1,31 @@
+"""`nnpdf filter`: apply the cuts."""
+
+import json
+from typing import Any
+
+from nnpdf_tools.stages.inputs import Inputs, Selection, find_inputs
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.storage.atomic import write_text
+
+
+def filter_data(run: Run) -> dict[str, Any]:
+    run.check_replicas()
+    return record_cuts(run, find_inputs(run, tables=False))
+
+
+def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
+    result = {
+        "ndata": sum(len(selection.kept) for selection in inputs.data),
+        "datasets": _by_name(inputs.data),
+        "constraints": _by_name(inputs.constraints),
+    }
+    run.keep_card()
+    write_text(run.files.cuts, json.dumps(result) + "\n")
+    return result
+
+
+def _by_name(selections: list[Selection]) -> dict[str, Any]:
+    return {
+        s.entry.name: {"ndata": len(s.kept), "before_cuts": s.entry.size, "kept": s.kept.tolist()}
+        for s in selections
+    }

@@ -1,0 +1,125 @@
+"""Find all that a card names, and report all that is missing in one message."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from nnpdf_tools.arrays import Array, Int
+from nnpdf_tools.card.schema import Card, DatasetInput
+from nnpdf_tools.console import notice
+from nnpdf_tools.data.catalogue import Entry, find_dataset, process_types
+from nnpdf_tools.data.cuts import is_aimed_at, kept_points, standard_rules
+from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
+from nnpdf_tools.errors import InputError, suggestion
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.theory.locations import cfactor_path, find_theory_folder, table_path
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A dataset, and the points of it that pass the cuts."""
+
+    entry: Entry
+    kept: Int[Array, "point"]
+    cfactors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    theory: TheoryCard
+    data: list[Selection]
+    constraints: list[Selection]  # in the order of Card.constraints
+    theory_folder: Path | None
+    pdfs: list[Path]
+
+
+class _Search:
+    """Keeps looking after a failure, so that the user can mend everything in one go."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+
+    def find(self, look_up: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return look_up(*arguments)
+        except InputError as error:
+            self.problems.append(str(error))
+            return None
+
+
+def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = ()) -> Inputs:
+    """Look up the card's theory and datasets, the files that `pdfs` find, and the FK tables."""
+    card, search = run.card, _Search()
+    theory = search.find(find_theory_card, card.theory.theoryid)
+    folder = search.find(find_theory_folder, card.theory.theoryid) if tables and theory else None
+    members = [search.find(find) for find in pdfs]
+    wanted = [*card.dataset_inputs, *(DatasetInput(dataset=c.dataset) for c in card.constraints)]
+    entries = [search.find(_find_entry, given, card) for given in wanted]
+    _check_rule_targets(card, search)
+    selections = []
+    for given, entry in zip(wanted, entries, strict=True):
+        if entry and folder:
+            search.find(_check_files, entry, given.cfac, folder)
+        if entry and theory:
+            kept = search.find(_cut, entry, card, theory)
+            selections += [] if kept is None else [Selection(entry, kept, given.cfac)]
+    if search.problems or theory is None:
+        problems = "".join(f"\n  - {problem}" for problem in dict.fromkeys(search.problems))
+        raise InputError(f"{run.source} cannot be used as it is:{problems}")
+    _note_idle_rules(card, [selection.entry for selection in selections])
+    data = len(card.dataset_inputs)
+    return Inputs(theory, selections[:data], selections[data:], folder, [m for m in members if m])
+
+
+def _find_entry(given: DatasetInput, card: Card) -> Entry:
+    entry = find_dataset(given.dataset, given.variant)
+    is_data = any(given is listed for listed in card.dataset_inputs)
+    if is_data == entry.name.startswith("NNPDF_"):
+        cure = "Move it out of dataset_inputs" if is_data else "Move it to dataset_inputs"
+        raise InputError(f"{entry.name} is {'no' if is_data else 'a'} measurement. {cure}.")
+    if is_data and not entry.uncertainties:
+        raise InputError(f"{entry.name} needs a variant: {', '.join(entry.variants)}.")
+    return entry
+
+
+def _check_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> None:
+    if entry.recipe is None:
+        raise InputError(f"{entry.name} has no FK tables in nnpdf-data. Remove it.")
+    tables = [table for operand in entry.recipe.operands for table in operand]
+    paths = [table_path(folder, table) for table in tables]
+    paths += [cfactor_path(folder, cfactor, table) for cfactor in cfactors for table in tables]
+    if missing := [str(path.relative_to(folder)) for path in paths if not path.is_file()]:
+        raise InputError(
+            f"{entry.name} needs {', '.join(missing)} in {folder}. Install that, or remove it."
+        )
+
+
+def _cut(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "point"]:
+    kept = kept_points(entry, card, theory)
+    if len(kept) == 0:
+        raise InputError(f"the cuts leave no point of {entry.name}. Loosen them, or remove it.")
+    return kept
+
+
+def _check_rule_targets(card: Card, search: _Search) -> None:
+    """A misspelt target would leave points in the fit that were meant to be cut."""
+    rules, known = card.added_filter_rules, {*process_types(), "DIS_ALL"}
+    for name in [*card.drop_internal_rules, *(name for rule in rules for name in rule.dataset)]:
+        search.find(find_dataset, name)
+    search.problems += [
+        f"process type {kind} of added_filter_rules is not in nnpdf-data.{suggestion(kind, known)}"
+        for rule in rules
+        if (kind := rule.process_type) is not None and kind not in known
+    ]
+
+
+def _note_idle_rules(card: Card, entries: list[Entry]) -> None:
+    for number, rule in enumerate(card.added_filter_rules):
+        if not any(is_aimed_at(rule, entry) for entry in entries):
+            notice(f"Note: added_filter_rules[{number}] applies to no dataset of the card.")
+    with_rules = {name for rule in standard_rules() for name in rule.dataset}
+    for name in sorted(set(card.drop_internal_rules) - (with_rules & {e.name for e in entries})):
+        notice(f"Note: drop_internal_rules has no effect on {name}.")

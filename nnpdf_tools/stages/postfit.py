@@ -1,0 +1,70 @@
+"""`nnpdf postfit`: choose the replicas that make up the set."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, veto
+from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.stored import read_replica, read_setup
+from nnpdf_tools.storage import hdf5
+
+
+def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[int, str]]:
+    """Return the replicas that pass, and the reason for each of the others."""
+    run.check_replicas()
+    ids = run.files.replica_ids()
+    if not ids:
+        raise InputError(f"{run.files.path} has no replicas. Run `nnpdf fit` first.")
+    figures, rejected = {}, {}
+    for replica in map(read_replica, map(run.files.replica, ids)):
+        if replica.xf is None or replica.chi2_per_point is None:
+            rejected[replica.id] = replica.status
+        else:
+            xf = replica.xf
+            figures[replica.id] = Figures(
+                replica.chi2_per_point, arc_lengths(xf), integrability(xf)
+            )
+    rejected |= veto(figures, len(read_setup(run.files.setup).t0), thresholds)
+    return [i for i in ids if i not in rejected], dict(sorted(rejected.items()))
+
+
+def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[str, Any]:
+    """Keep the first `keep` replicas that pass, or all of them."""
+    passed, rejected = judge_replicas(run, thresholds)
+    fitted = sorted([*passed, *rejected])
+    if len(passed) < (keep or 1):
+        reasons = ", ".join(sorted(set(rejected.values()))) or "none was rejected"
+        raise StageError(
+            f"Only {len(passed)} of the {len(fitted)} replicas in {run.files.path} pass, "
+            f"fewer than {keep or 1} ({reasons}). "
+            f"Fit more, with `nnpdf fit --replicas {fitted[-1] + 1}-N`."
+        )
+    members = passed[:keep]
+    data = read_setup(run.files.setup).data
+    mean = np.mean(
+        [hdf5.read(run.files.replica(i), "replica", ["prediction"])["prediction"] for i in members],
+        0,
+    )
+    reasons_by_id = [{"id": replica, "reason": reason} for replica, reason in rejected.items()]
+    hdf5.write(
+        run.files.postfit,
+        "postfit",
+        {
+            "fitted": np.array(fitted),
+            "members": np.array(members),
+            "rejected": reasons_by_id,
+            "thresholds": asdict(thresholds),
+            "replicas_digest": run.files.digest(fitted),
+        },
+    )
+    return {
+        "fitted": len(fitted),
+        "passed": len(passed),
+        "members": members,
+        "rejected": reasons_by_id,
+        "chi2_per_point_of_mean": data.chi2(mean) / len(mean),
+    }

@@ -1,0 +1,85 @@
+"""What the stages hand to one another, and its form in the run's HDF5 files."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.card.loader import dump_card
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.data.covariance import Block, Data
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.theory.convolution import Convolution, Forms
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a fit needs besides its card."""
+
+    theory: TheoryCard
+    data: Data  # with the t0 covariance
+    t0: Float[Array, "point"]
+    tables: Convolution  # for the data and then the constraints, in the card's basis
+    constraint_sizes: Int[Array, "set"]
+
+
+@dataclass(frozen=True)
+class Replica:
+    """A finished replica. One that failed has no PDF, and none of the figures that need one."""
+
+    id: int
+    status: str
+    stop_epoch: int
+    stack_width: int
+    exponents: Float[Array, "flavour 2"]
+    history: Float[Array, "hundred 2"]
+    best_epoch: int | None = None
+    chi2_per_point: float | None = None
+    chi2_training: float | None = None
+    chi2_validation: float | None = None
+    weights: tuple[Array, ...] | None = None
+    xf: Float[Array, "grid parton"] | None = None
+    prediction: Float[Array, "point"] | None = None
+    pseudodata: Float[Array, "point"] | None = None
+    training: Bool[Array, "point"] | None = None
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def write_setup(path: Path, card: Card, setup: Setup) -> None:
+    tables, data = setup.tables, setup.data
+    content = _fields(setup) | {
+        "card": dump_card(card),
+        "theory": setup.theory.model_dump(),
+        "data": _fields(data) | {"blocks": [_fields(block) for block in data.blocks]},
+        "tables": tables._asdict() | {"quadratic": [forms._asdict() for forms in tables.quadratic]},
+    }
+    hdf5.write(path, "set-up", content)
+
+
+def read_setup(path: Path) -> Setup:
+    if not path.exists():
+        raise InputError(f"{path} is missing. Run `nnpdf setupfit` to make it again.")
+    stored = hdf5.read(path, "set-up", mapped=True)
+    tables, data = stored["tables"], stored["data"]
+    data["blocks"] = tuple(Block(**block) for block in data["blocks"])
+    tables["quadratic"] = tuple(Forms(**forms) for forms in tables["quadratic"])
+    return Setup(
+        theory=TheoryCard.model_validate(stored["theory"]),
+        data=Data(**data),
+        t0=stored["t0"],
+        tables=Convolution(**tables),
+        constraint_sizes=stored["constraint_sizes"],
+    )
+
+
+def write_replica(path: Path, card_text: str, replica: Replica) -> None:
+    hdf5.write(path, "replica", _fields(replica) | {"card": card_text})
+
+
+def read_replica(path: Path) -> Replica:
+    return Replica(**hdf5.read(path, "replica", [field.name for field in fields(Replica)]))

@@ -1,0 +1,81 @@
+"""Versioned HDF5 files that hold a nest of dicts, lists, arrays, numbers and text."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nnpdf_tools import __version__
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.storage.atomic import replacing
+
+FORMAT_VERSION = 1
+
+_ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
+_MAPPED_FROM_BYTES = 2**16
+
+
+def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    """Write the content atomically. A value of None is left out."""
+    with (
+        replacing(path) as draft,
+        h5py.File(
+            draft, "w", locking=False, alignment_threshold=1024, alignment_interval=_ALIGNMENT
+        ) as file,
+    ):
+        file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
+        _write_group(file, content)
+
+
+def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:
+    for name, value in content.items():
+        if isinstance(value, Mapping):
+            _write_group(group.create_group(name), value)
+        elif isinstance(value, list | tuple):
+            items = group.create_group(name)
+            items.attrs["length"] = len(value)
+            _write_group(items, {str(index): item for index, item in enumerate(value)})
+        elif isinstance(value, np.ndarray) and value.dtype.kind == "U":
+            group[name] = value.astype(h5py.string_dtype())
+        elif value is not None:
+            group[name] = value
+
+
+def read(
+    path: Path, kind: str, keys: Iterable[str] | None = None, *, mapped: bool = False
+) -> dict[str, Any]:
+    """Read the file, or those of these keys that it has.
+
+    With `mapped`, large arrays are mapped into memory instead of read, so that all the
+    processes of a node share one copy of them.
+    """
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("format") != f"nnpdf-tools {kind}":
+                raise InputError(f"{path} is not a {kind} file of nnpdf-tools. Move it away.")
+            if file.attrs["version"] != FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {file.attrs['version']}, which nnpdf-tools "
+                    f"{__version__} does not know. Use {file.attrs['writer']} or later."
+                )
+            # Copy on write, since DLPack cannot hand over memory that is read-only.
+            memory = np.memmap(path, mode="c") if mapped else None
+            return {key: _read(file[key], memory) for key in keys or file if key in file}
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error}). If it is damaged, delete it to have it made again."
+        ) from None
+
+
+def _read(item: h5py.Group | h5py.Dataset, memory: np.memmap | None) -> Any:
+    if isinstance(item, h5py.Group):
+        if "length" in item.attrs:
+            return [_read(item[str(index)], memory) for index in range(item.attrs["length"])]
+        return {name: _read(child, memory) for name, child in item.items()}
+    if h5py.check_string_dtype(item.dtype):
+        return item.asstr()[()].astype(str) if item.shape else item.asstr()[()]
+    if memory is not None and item.nbytes >= _MAPPED_FROM_BYTES and item.id.get_offset():
+        return np.ndarray(item.shape, item.dtype, memory, item.id.get_offset())
+    return item[()] if item.shape else item[()].item()

@@ -1,0 +1,52 @@
+"""Where each file of a run lies."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class RunDirectory:
+    path: Path
+
+    @property
+    def card(self) -> Path:
+        return self.path / "card.yml"
+
+    @property
+    def cuts(self) -> Path:
+        return self.path / "cuts.json"
+
+    @property
+    def setup(self) -> Path:
+        return self.path / "setup.h5"
+
+    def replica(self, replica: int) -> Path:
+        return self.path / "replicas" / f"replica_{replica:04d}.h5"
+
+    def replica_ids(self) -> list[int]:
+        """Return the replicas that have finished, well or badly, in order."""
+        names = (path.name for path in (self.path / "replicas").glob("replica_*.h5"))
+        found = (re.fullmatch(r"replica_(\d{4})\.h5", name) for name in names)
+        return sorted(int(match[1]) for match in found if match)
+
+    def digest(self, replicas: Iterable[int]) -> str:
+        """Fingerprint these replicas, for the files that are made from them."""
+        digest = sha256()
+        for replica in replicas:
+            digest.update(self.replica(replica).read_bytes())
+        return digest.hexdigest()
+
+    @property
+    def postfit(self) -> Path:
+        return self.path / "postfit.h5"
+
+    def evolved(self, replica: int) -> Path:
+        return self.path / "evolved" / self.replica(replica).name
+
+    @property
+    def lhapdf(self) -> Path:
+        """The set is named after the run, in the letters that LHAPDF's tools accept."""
+        return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)

@@ -1,0 +1,1 @@
+"""From a PDF to predictions: FK tables, their convolution, and evolution."""

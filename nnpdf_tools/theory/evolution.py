@@ -1,0 +1,107 @@
+"""Exact DGLAP evolution, by hoppet (arXiv:0804.3755)."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import hoppet
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.grids import Q_MAX, X_GRID, X_MIN, q_grids
+from nnpdf_tools.pdf.writing import SetLayout
+
+_DY = 0.1  # the spacing of hoppet's coarsest grid in ln(1/x)
+_INTERPOLATION_ORDER = -6
+_NEVER = 1e12  # GeV: the threshold of a quark that is never active
+_NUDGE = 1e-10  # to one side of a threshold, where PDFs and alpha_s jump
+
+InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
+
+
+def check_evolvable(theory: TheoryCard) -> None:
+    """Refuse a theory whose own evolution is not the one that is done here."""
+    unsupported = {
+        f"a truncated solution (ModEv: {theory.ModEv})": theory.ModEv != "EXA",
+        "N3LO splitting functions": theory.PTO > 2,
+        "QED": theory.QED != 0,
+        "a varied factorisation scale": theory.XIF != 1,
+        "running masses": theory.HQ != "POLE",
+        "thresholds away from the quark masses": any(
+            ratio != 1
+            for ratio in (theory.kcThr, theory.kbThr, theory.ktThr)[: theory.MaxNfPdf - 3]
+        ),
+        "a number of flavours that does not follow its thresholds": any(
+            nf not in (None, theory.active_flavours(q))
+            for nf, q in ((theory.nf0, theory.Q0), (theory.nfref, theory.Qref))
+        )
+        or theory.Q0 in theory.thresholds,
+    }
+    if needs := [what for what, needed in unsupported.items() if needed]:
+        raise InputError(
+            f"Theory {theory.ID} evolves with {' and '.join(needs)}, which is not supported yet, "
+            "and the exact evolution here would not match its FK tables. `nnpdf fit` and "
+            "`nnpdf postfit` work with it; for an LHAPDF set, choose a theory such as 40008005."
+        )
+
+
+class Evolution:
+    """Evolves PDFs from Q0. hoppet has one global state, so use only the newest instance."""
+
+    def __init__(self, theory: TheoryCard) -> None:
+        check_evolvable(theory)
+        loops = theory.PTO + 1
+        with _silenced():
+            hoppet.SetPoleMassVFN(
+                *theory.thresholds, *[_NEVER * n for n in (1, 2, 3)][theory.MaxNfPdf - 3 :]
+            )
+            hoppet.StartExtended(
+                0.5 - np.log(X_MIN), _DY, theory.Q0, Q_MAX, _DY / 4, loops,
+                _INTERPOLATION_ORDER, hoppet.factscheme_MSbar,
+            )  # fmt: skip
+            hoppet.PreEvolve(theory.alphas, theory.Qref, loops, 1.0, theory.Q0)
+        grids = q_grids(theory.Q0, theory.thresholds)
+        self._q_inside = np.concatenate(
+            [np.clip(q, q[0] * (1 + _NUDGE), q[-1] * (1 - _NUDGE)) for q in grids]
+        ).tolist()
+        self.layout = SetLayout(
+            x=X_GRID,
+            q=np.concatenate(grids),
+            nf=np.array([theory.active_flavours(q) for q in self._q_inside]),
+            alpha_s=np.array([hoppet.AlphaS(q) for q in self._q_inside]),
+            alpha_s_mz=hoppet.AlphaS(theory.MZ),
+        )
+        # hoppet asks for the PDF one node at a time. Learn the nodes, to evaluate them at once.
+        self._nodes: list[float] = []
+        with _silenced():
+            hoppet.CachedEvolve(lambda x, _: self._nodes.append(x) or [0.0] * 13)  # type: ignore[func-returns-value]
+
+    def evolve(self, initial: InitialPdf) -> Float[Array, "x q parton"]:
+        """Return x f on the nodes of `layout`."""
+        # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
+        # so those nodes matter only to its interpolation.
+        values = dict(
+            zip(self._nodes, initial(np.array(self._nodes))[:, :13].tolist(), strict=True)
+        )
+        hoppet.CachedEvolve(lambda x, _: values[x])
+        xf = np.zeros((len(X_GRID), len(self._q_inside), len(PARTONS)))
+        xf[:-1, :, :13] = [
+            [hoppet.Eval(x, q) for q in self._q_inside] for x in X_GRID[:-1].tolist()
+        ]
+        xf[:-1, 0] = initial(X_GRID[:-1])
+        active = np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.layout.nf])
+        return np.where(active, xf, 0.0)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Keep hoppet's banner, and its remarks on its own grid, out of the log."""
+    with open(os.devnull, "wb") as sink, os.fdopen(os.dup(2), "wb") as saved:  # noqa: PTH123
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved.fileno(), 2)

@@ -1,0 +1,69 @@
+"""An FK table, and the arithmetic that joins several into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float, Int
+
+
+@dataclass(frozen=True)
+class FkTable:
+    """Weights that act on x f(x, Q0) in the evolution basis, with one x axis for each hadron.
+
+    O_b = sum weights[b, c, i] xf[channels[c][0], i]                              (DIS)
+    O_b = sum weights[b, c, i, j] xf[channels[c][0], i] xf[channels[c][1], j]     (hadronic)
+    """
+
+    x: Float[Array, "x"]
+    channels: tuple[tuple[int, ...], ...]  # positions in the evolution basis
+    weights: Float[Array, "bin channel *x"]
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def hadrons(self) -> int:
+        return self.weights.ndim - 2
+
+    def filled_bins(self) -> Int[Array, "bin"]:
+        return np.flatnonzero(self.weights.reshape(len(self), -1).any(axis=1))
+
+    def take(self, bins: Int[Array, "bin"]) -> "FkTable":
+        return replace(self, weights=self.weights[bins])
+
+    def scaled(self, factor: Float[Array, "bin"] | float) -> "FkTable":
+        return replace(self, weights=(self.weights.T * factor).T)
+
+    def after_empty_bins(self, count: int) -> "FkTable":
+        empty = np.zeros((count, *self.weights.shape[1:]))
+        return replace(self, weights=np.concatenate([empty, self.weights]))
+
+
+def joined(tables: Sequence[FkTable]) -> FkTable:
+    """Put the bins of the tables one after another."""
+    tables = _aligned(tables)
+    return replace(tables[0], weights=np.concatenate([table.weights for table in tables]))
+
+
+def weighted_sum(tables: Sequence[FkTable], factors: Sequence[float]) -> FkTable:
+    tables = _aligned(tables)
+    terms = [factor * table.weights for factor, table in zip(factors, tables, strict=True)]
+    return replace(tables[0], weights=sum(terms[1:], terms[0]))
+
+
+def _aligned(tables: Sequence[FkTable]) -> list[FkTable]:
+    """Pad the tables with zeros to the union of their x nodes and channels."""
+    x = np.unique(np.concatenate([table.x for table in tables]))
+    channels = tuple(dict.fromkeys(channel for table in tables for channel in table.channels))
+    aligned = []
+    for table in tables:
+        if table.channels != channels or not np.array_equal(table.x, x):
+            places = np.array([channels.index(channel) for channel in table.channels])
+            nodes = [np.searchsorted(x, table.x)] * table.hadrons
+            weights = np.zeros((len(table), len(channels), *[len(x)] * table.hadrons))
+            weights[np.ix_(np.arange(len(table)), places, *nodes)] = table.weights
+            table = FkTable(x, channels, weights)
+        aligned.append(table)
+    return aligned

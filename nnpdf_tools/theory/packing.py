@@ -1,0 +1,113 @@
+"""Pack observables into a Convolution: rotated to the PDF's basis, and trimmed of their zeros."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.theory.convolution import (
+    FIRST_TABLE_ROW,
+    UNIT_ROW,
+    ZERO_ROW,
+    Convolution,
+    Forms,
+)
+from nnpdf_tools.theory.fktable import FkTable
+from nnpdf_tools.theory.observables import Observable
+
+# Rows take on up to this many zeros to share another group's matrix product, which saves
+# compiling and running one more.
+_MAX_PADDING = 200_000
+
+
+@dataclass(eq=False)
+class _Row:
+    """One bin of a table, on the (x, flavour) pairs that it depends on."""
+
+    x: Float[Array, "n"]
+    flavour: Int[Array, "n"]
+    weights: Float[Array, "*n"]
+    columns: Int[Array, "n"] = field(init=False)
+    number: int = field(init=False)
+
+
+def pack(
+    observables: Iterable[Observable],
+    basis: Float[Array, "evolution flavour"],
+    hadronic_dtype: type = np.float64,
+) -> Convolution:
+    """Prepare the observables for PDFs whose flavours give the evolution basis through `basis`."""
+    terms: dict[str, list[_Row | int]] = {"numerator": [], "subtracted": [], "denominator": []}
+    rows: list[_Row] = []
+    for observable in observables:
+        points = len(observable.numerator)
+        for term, absent in zip(terms, (ZERO_ROW, ZERO_ROW, UNIT_ROW), strict=True):
+            table = getattr(observable, term)
+            new = [] if table is None else list(_rotated_rows(table, basis, hadronic_dtype))
+            rows += new
+            terms[term] += new * (points // len(new)) if new else [absent] * points
+
+    flavours = basis.shape[1]
+    x = np.unique(np.concatenate([row.x for row in rows]))
+    for row in rows:
+        row.columns = np.searchsorted(x, row.x) * flavours + row.flavour
+    linear_rows = [row for row in rows if row.weights.ndim == 1]
+    groups = _groups([row for row in rows if row.weights.ndim == 2])
+    in_order = linear_rows + [row for group in groups for row in group]
+    for number, row in enumerate(in_order, start=FIRST_TABLE_ROW):
+        row.number = number
+
+    linear = np.zeros((len(linear_rows), len(x) * flavours))
+    for target, row in zip(linear, linear_rows, strict=True):
+        target[row.columns] = row.weights
+    numbers = {
+        term: np.array([row if isinstance(row, int) else row.number for row in used], np.int32)
+        for term, used in terms.items()
+    }
+    return Convolution(x, linear, tuple(map(_forms, groups)), **numbers)
+
+
+def _rotated_rows(
+    table: FkTable, basis: Float[Array, "evolution flavour"], hadronic_dtype: type
+) -> Iterator[_Row]:
+    channels = np.array(table.channels)
+    flavours = np.flatnonzero(basis[channels.ravel()].any(axis=0))
+    rotation = [basis[np.ix_(channel, flavours)] for channel in channels.T]
+    pairs = np.einsum("cf,cg->cfg", rotation[0], rotation[-1])
+    ascending = np.argsort(table.x)
+    nodes = ascending[table.x[ascending] < 1]  # every PDF vanishes at x = 1
+    x, flavour = np.repeat(table.x[nodes], len(flavours)), np.tile(flavours, len(nodes))
+    for weights in table.weights:
+        if table.hadrons == 1:
+            row = (weights[:, nodes].T @ rotation[0]).ravel()
+            used = np.flatnonzero(row)
+            yield _Row(x[used], flavour[used], row[used])
+        else:
+            form = np.tensordot(weights[:, nodes][:, :, nodes], pairs, axes=(0, 0))
+            form = form.transpose(0, 2, 1, 3).reshape(len(x), len(x)).astype(hadronic_dtype)
+            form = (form + form.T) / 2
+            used = np.flatnonzero(form.any(axis=0))
+            yield _Row(x[used], flavour[used], form[used][:, used])
+
+
+def _groups(rows: list[_Row]) -> list[list[_Row]]:
+    """Gather rows whose columns are nearly the same. The first of a group has them all."""
+    alike: dict[frozenset[int], list[_Row]] = {}
+    for row in rows:
+        alike.setdefault(frozenset(row.columns.tolist()), []).append(row)
+    groups: dict[frozenset[int], list[_Row]] = {}
+    for columns in sorted(alike, key=len, reverse=True):
+        host = min((wider for wider in groups if columns < wider), key=len, default=columns)
+        padding = (len(host) ** 2 - len(columns) ** 2) * len(alike[columns])
+        groups.setdefault(host if padding <= _MAX_PADDING else columns, []).extend(alike[columns])
+    return list(groups.values())
+
+
+def _forms(group: list[_Row]) -> Forms:
+    columns = group[0].columns
+    matrices = np.zeros((len(group), len(columns), len(columns)), group[0].weights.dtype)
+    for matrix, row in zip(matrices, group, strict=True):
+        places = np.searchsorted(columns, row.columns)
+        matrix[np.ix_(places, places)] = row.weights
+    return Forms(columns.astype(np.int32), matrices)

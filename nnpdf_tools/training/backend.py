@@ -1,0 +1,78 @@
+"""All that the trainer needs from TensorFlow: devices, compilation and gradients."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Tensor
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import tensorflow as tf
+
+T = TypeVar("T")
+
+_ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own
+
+
+def use_device(rank_in_node: int) -> str:
+    """Take one core, and one GPU if there are any. Call this before any other function here."""
+    tf.config.threading.set_intra_op_parallelism_threads(1)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # ten bits would change fits
+    if tf.__version__.startswith("2.22."):
+        # On these shapes XLA's own kernels are twice as fast as the YNNPACK ones that it prefers.
+        # A flag that XLA does not know is fatal, so only a version that has it gets it.
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"--xla_cpu_experimental_ynn_fusion_type= {flags}"
+    gpus = tf.config.list_physical_devices("GPU")
+    if not gpus:
+        return "CPU"
+    gpu = gpus[rank_in_node % len(gpus)]
+    tf.config.set_visible_devices(gpu, "GPU")
+    tf.config.experimental.set_memory_growth(gpu, True)
+    return "GPU"
+
+
+def to_device(tree: T) -> T:
+    """Turn the arrays of a nest into tensors, in single precision."""
+    return tf.nest.map_structure(_tensor, tree)
+
+
+def single(array: Array) -> Array:
+    """Return floats in single precision, and anything else as it is."""
+    array = np.asarray(array)
+    return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+
+
+def _tensor(array: Array) -> Tensor:
+    array = single(array)
+    if isinstance(array.base, np.memmap) and array.ctypes.data % _ALIGNMENT == 0:
+        # No copy on a CPU, so all the ranks of a node read the same pages of the file.
+        return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
+    return tf.constant(array)
+
+
+def to_host(tree: T) -> T:
+    return tf.nest.map_structure(np.array, tree)
+
+
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """Compile with XLA. Pass large arrays as arguments: captured ones are copied into the code."""
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def repeat(step: Callable[[T], T], state: T, times: int) -> T:
+    _, state = tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(s)), (0, state))
+    return state
+
+
+def gradient(function: Callable[[T], tuple[Tensor, Any]], at: T) -> tuple[T, Any]:
+    """Differentiate the sum of a function's first result, and pass on its second."""
+    with tf.GradientTape() as tape:
+        tape.watch(at)
+        value, extra = function(at)
+    return tape.gradient(value, at), extra

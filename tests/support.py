@@ -1,0 +1,63 @@
+"""Ways to run the command, and to vary a card."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+SMALL_CARD = ROOT / "cards" / "small.yml"
+
+
+def execute(*command, ranks=None, cwd=None, **variables):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    launcher = ["mpirun", "-n", str(ranks)] if ranks else []
+    return subprocess.run(
+        [*launcher, *map(str, command)],
+        env=os.environ | {"PATH": path} | variables,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+def nnpdf(*arguments, **options):
+    """Run a command that must succeed, and return its result."""
+    done = execute("nnpdf", *arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments, status=2, **options):
+    """Run a command that must fail with one message, and return its standard error."""
+    done = execute("nnpdf", *arguments, **options)
+    assert done.returncode == status, done.stderr
+    assert done.stderr.count("Error") == 1 and "Traceback" not in done.stderr, done.stderr
+    return done.stderr
+
+
+def card_text(changes=None, base=SMALL_CARD):
+    """Return a card with some values, given by dotted paths, replaced."""
+    card = yaml.safe_load(base.read_bytes())
+    for path, value in (changes or {}).items():
+        *parents, key = (int(step) if step.isdigit() else step for step in path.split("."))
+        section = card
+        for parent in parents:
+            section = section[parent]
+        section[key] = value
+    return yaml.safe_dump(card)
+
+
+def write_card(path, changes=None, base=SMALL_CARD):
+    path.write_text(card_text(changes, base))
+    return path
+
+
+def read_json(path):
+    return json.loads(path.read_text())

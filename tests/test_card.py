@@ -1,0 +1,115 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import SMALL_CARD, card_text
+
+from nnpdf_tools.card.expression import parse
+from nnpdf_tools.card.loader import dump_card, load_card, parse_card
+from nnpdf_tools.errors import InputError
+
+TEXT = SMALL_CARD.read_text()
+CARD = load_card(SMALL_CARD)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\n\n"),
+        TEXT.replace("1e6", "1.0E+6").replace("epochs: 3000", "epochs: 3e3"),
+        TEXT.replace("40008005", "40_008_005").replace("replicas: 4", "replicas: 04"),
+        TEXT.replace("Nadam", "NADAM").replace("EVOL", "evol").replace("fl: t3", "fl: T3"),
+        TEXT.replace("false", "No") + "genrep: yes\ndiagonal_frac:\n",
+    ],
+)
+def test_a_card_as_people_save_it_means_the_same(saved):
+    assert parse_card(saved, "card").model_dump() == CARD.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"parameters.stoping_patience": 0.1},
+            "card.yml: parameters.stoping_patience is not a known key. "
+            "Did you mean stopping_patience?",
+        ),
+        ({"dataset_inputs.1.Frac": 0.5}, "dataset_inputs[1].Frac is not a known key. Did you"),
+        ({"theorycovmatconfig": {}}, "theorycovmatconfig is an n3fit key that is not supported"),
+        ({"dataset_inputs.0.weight": 2}, "dataset_inputs[0].weight is an n3fit key"),
+        ({"parameters.optimizer.optimizer_name": "Adam"}, "optimizer_name is 'Adam', which is not"),
+        ({"parameters.dropout": 0.1}, "parameters.dropout is not supported"),
+        ({"fitting.basis.2.trainable": None}, "fitting.basis[2].trainable is true (the default)"),
+        ({"fitting.basis.0.smallx": [2, 1]}, "fitting.basis[0].smallx is the wrong way round"),
+        ({"fitting.basis.0.fl": "g"}, "fitting.basis lists g more than once"),
+        ({"parameters.nodes_per_layer": [9, 9, 7]}, "nodes_per_layer to end in 8"),
+        ({"parameters.epochs": True}, "parameters.epochs is 'true'"),
+        ({"parameters.epochs": 10.5}, "parameters.epochs is '10.5'"),
+        ({"parameters.threshold_chi2": "nan"}, "parameters.threshold_chi2 is 'nan'"),
+        ({"replicas": 10**6}, "replicas is '1000000': it must be less than or equal to 9999"),
+        ({"mcseed": None}, "needs an mcseed"),
+        ({"dataset_inputs": []}, "dataset_inputs is empty"),
+        ({"dataset_inputs.1.dataset": "NMC_NC_NOTFIXED_EM-F2"}, "more than once"),
+        ({"added_filter_rules.0.rule": "open('f')"}, "added_filter_rules[0].rule cannot contain"),
+    ],
+)
+def test_a_bad_value_is_named(changes, message):
+    with pytest.raises(InputError) as error:
+        parse_card(card_text(changes), "card.yml")
+    assert message in str(error.value) and len(str(error.value).splitlines()) == 1
+
+
+def test_a_repeated_key_is_refused_with_its_line():
+    with pytest.raises(InputError, match=rf"line {TEXT.count(chr(10)) + 1}.*nnseed is given twice"):
+        parse_card(TEXT + "nnseed: 1\n", "card")
+
+
+def test_keys_without_effect_get_a_notice():
+    card = parse_card(card_text({"maxcores": 8, "dataset_inputs.0.frac": 0.5}), "card")
+    assert [text.split()[0] for text in card.idle_keys()] == ["maxcores", "frac"]
+    assert CARD.idle_keys() == []
+
+
+def test_only_what_changes_replicas_is_a_difference():
+    changes = {"replicas": 9, "description": "other", "nnseed": 1, "parameters.epochs": 7}
+    assert CARD.differences(parse_card(card_text(changes), "card")) == [
+        "nnseed",
+        "parameters.epochs",
+    ]
+
+
+@given(st.text(), st.integers(0, 2**64 - 1), st.floats(1e-12, 1e12))
+def test_a_stored_card_reads_back(description, seed, rate):
+    optimizer = CARD.parameters.optimizer.model_copy(update={"learning_rate": rate})
+    parameters = CARD.parameters.model_copy(update={"optimizer": optimizer})
+    card = CARD.model_copy(
+        update={"description": description, "nnseed": seed, "parameters": parameters}
+    )
+    assert parse_card(dump_card(card).encode(), "card") == card
+
+
+@given(st.integers(0, len(TEXT)), st.integers(0, 30), st.text(":-[]{},&*!#|'\"\n\t 0a", max_size=5))
+def test_a_damaged_card_is_read_or_refused_but_never_crashes(start, length, junk):
+    try:
+        card = parse_card(TEXT[:start] + junk + TEXT[start + length :], "card.yml")
+    except InputError as error:
+        assert str(error).startswith("card.yml")
+    else:
+        assert card.dataset_inputs
+
+
+@given(st.floats(0.1, 10), st.floats(-10, 10))
+def test_a_rule_means_what_python_means(x, y):
+    text = "not 1 < sqrt(x) <= 2 or -fabs(y) ** 2 / log(x + 1) > -3 and x != y"
+    expected = not 1 < math.sqrt(x) <= 2 or (-(abs(y) ** 2) / math.log(x + 1) > -3 and x != y)
+    assert parse(text)({"x": x, "y": y}) == expected
+
+
+@pytest.mark.parametrize("text", ["x.real", "[x][0]", "'a' < 'b'", "exit()", "x = 1", "(" * 400])
+def test_a_rule_is_only_arithmetic(text):
+    with pytest.raises(ValueError, match=r"cannot contain|not a formula"):
+        parse(text)

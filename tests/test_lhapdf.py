@@ -1,0 +1,62 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT, execute, nnpdf
+
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.reading import Member, find_member
+from nnpdf_tools.pdf.writing import SetLayout, write_info
+
+
+def test_real_lhapdf_loads_the_set(small_run, lhapdf_python, shared):
+    folder = small_run[0] / "lhapdf/small"
+    done = execute(lhapdf_python, ROOT / "tests/lhapdf_probe.py", folder, PYTHONPATH=str(ROOT))
+    assert done.returncode == 0, done.stderr
+    seen = json.loads(done.stdout)
+    assert "A small fit" in seen["description"] and len(seen["gluon"]) == 5
+    assert seen["momentum"] == pytest.approx([1] * 5, abs=1e-3)
+    assert seen["gluon"][0] == pytest.approx(np.mean(seen["gluon"][1:]), rel=1e-6)
+    assert seen["bottom"][0] == 0 != seen["bottom"][1]
+    for at_reference, at_q0, below, above in seen["alpha_s"]:
+        assert at_reference == pytest.approx(0.118, abs=1e-5)
+        assert at_q0 == pytest.approx(0.3307, rel=0.01)  # NNPDF4.0's, with truncated running
+        # The decoupling relation for a pole mass (hep-ph/9706430).
+        assert above / below == pytest.approx(1 + 7 / 24 * (below / np.pi) ** 2, abs=3e-5)
+    ours = Member(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65)
+    assert ours == pytest.approx(np.array(seen["adapter"]), rel=1e-6, abs=1e-12)
+
+
+def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
+    folder, result = small_run
+    fitted = {row["id"]: row["chi2_per_point"] for row in result["replicas"]}
+    for member in (1, 4):
+        total = nnpdf("chi2", folder, "--pdf", f"small/{member}")["total"]
+        assert total["chi2_t0"] / total["ndata"] == pytest.approx(
+            fitted[result["postfit"]["members"][member - 1]], abs=1e-3
+        )
+
+
+def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
+    path = find_member("NNPDF40_nnlo_as_01180")
+    with pytest.raises(InputError, match="Choose another set"):
+        Member(path).xf(np.array([0.1]), 1.0)
+    with pytest.raises(InputError, match="member 3"):
+        find_member("NNPDF40_nnlo_as_01180/3")
+    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
+    (copy / path.name).write_bytes(path.read_bytes()[:100_000])
+    with pytest.raises(InputError, match="damaged"):
+        Member(find_member(str(copy)))
+
+
+@given(st.text(st.characters().filter(str.isprintable)))
+def test_a_description_stays_text(tmp_path_factory, description):
+    path, two = tmp_path_factory.getbasetemp() / "set.info", np.array([1e-9, 1.0])
+    layout = SetLayout(two, two, np.array([4, 5]), two, 0.118)
+    write_info(path, layout, 2, {"SetDesc": description + "\n"})
+    info = yaml.safe_load(path.read_bytes())
+    assert (info["SetDesc"], info["XMin"]) == (description + " ", 1e-9)

@@ -1,5 +1,6 @@
 """Notices and progress, on the standard error of rank 0."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -43,6 +44,17 @@ def track(title: str, items: Sequence[T]) -> Iterator[T]:
         for done, item in enumerate(items, start=1):
             yield item
             report(done)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop what compiled libraries write to standard error, such as banners and backtraces."""
+    with open(os.devnull, "wb") as sink, os.fdopen(os.dup(2), "wb") as saved:  # noqa: PTH123
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved.fileno(), 2)
 
 
 def _log_lines(title: str, total: int) -> Callable[[float], None]:

@@ -164,7 +164,10 @@ def test_a_truncated_theory_is_not_evolved(copied_run):
 
 
 def test_a_fit_in_which_every_replica_fails_says_why(shared, tmp_path):
-    card = write_card(tmp_path / "short.yml", {"parameters.epochs": 1, "replicas": 2})
+    card = write_card(
+        tmp_path / "short.yml",
+        {"parameters.epochs": 1, "parameters.threshold_chi2": 1, "replicas": 2},
+    )
     done = execute("nnpdf", "fit", card, "--json", cwd=tmp_path)
     assert done.returncode == 1 and "Every replica failed" in done.stderr
     assert [(r["status"], r["chi2_per_point"]) for r in json.loads(done.stdout)["replicas"]] == [

@@ -53,6 +53,16 @@ def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
         Member(find_member(str(copy)))
 
 
+def test_force_positive_is_obeyed_and_no_set_index_is_needed(shared, tmp_path):
+    path, x = find_member("NNPDF40_nnlo_as_01180"), np.geomspace(1e-9, 0.9, 40)
+    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
+    info = next(copy.glob("*.info"))
+    info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))
+    plain = Member(path).xf(x, 1.65)
+    assert plain.min() < 0
+    assert np.array_equal(Member(copy / path.name).xf(x, 1.65), plain.clip(min=0))
+
+
 @given(st.text(st.characters().filter(str.isprintable)))
 def test_a_description_stays_text(tmp_path_factory, description):
     path, two = tmp_path_factory.getbasetemp() / "set.info", np.array([1e-9, 1.0])

@@ -10,7 +10,7 @@ from support import nnpdf, read_json, write_card
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.catalogue import TableRecipe
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS_TO_EVOLUTION
+from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.reading import Member, find_member
 from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.predictions import read_observables
@@ -94,10 +94,15 @@ def test_tables_match_pineappl(shared):
     paths = [*(shared / "fktables").iterdir(), *(shared / THEORY).glob("*/LHCB_W*_7TEV.pineappl*")]
     assert len(paths) == 5
     proton = Conv(ConvType(polarized=False, time_like=False), 2212)
+    to_partons = dict(zip(PARTONS, np.linalg.inv(PARTONS_TO_EVOLUTION), strict=True))
+
+    def parton_xf(parton, x, _):
+        return to_partons[parton] @ toy_xf(PIDS, x)
+
     for path in paths:
         theirs = PineapplTable.read(str(path))
         hadrons = len(theirs.convolutions)
-        expected = theirs.convolve([proton] * hadrons, [lambda p, x, _: toy_xf(p, x)] * hadrons)
+        expected = theirs.convolve([proton] * hadrons, [parton_xf] * hadrons)
         assert predicted(Observable(read_fktable(path, 1.65))) == pytest.approx(expected, rel=1e-7)
 
 
@@ -126,7 +131,7 @@ def test_chi2_matches_validphys_in_any_order_of_the_datasets(shared, tmp_path):
     datasets = yaml.safe_load(card.read_text())["dataset_inputs"]
     random.Random(0).shuffle(datasets)
     shuffled = write_card(tmp_path / "shuffled.yml", {"dataset_inputs": datasets}, card)
-    assert nnpdf("chi2", shuffled, "--pdf", f"{NNPDF40}/0", cwd=tmp_path) == result
+    assert nnpdf("chi2", shuffled, "--pdf", NNPDF40, cwd=tmp_path) == result
     assert load_card(shuffled) == load_card(card)
 
 

@@ -113,9 +113,15 @@ def trained(small_run):
 @pytest.mark.parametrize(("size", "by_modes"), [("small", True), ("small", False), ("all", False)])
 def test_loss_and_gradient_match_double_precision(small_run, trained, request, size, by_modes):
     folder = small_run[0] if size == "small" else request.getfixturevalue("global_setup")
-    fit = prepared(folder, diagonal_basis=by_modes, **{"dataset_inputs.0.frac": 0.6})
+    fractions = {f"dataset_inputs.{number}.frac": 0.6 for number in range(7)}
+    fit = prepared(folder, diagonal_basis=by_modes, **fractions)
     weights = tuple(tensor.astype(float) for tensor in trained.weights)
-    tasks = [fit.task(1), replace(fit.task(2), weights=weights, exponents=trained.exponents)]
+    negative = (*weights[:-1], weights[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
+    tasks = [
+        replace(fit.task(1), weights=negative),
+        replace(fit.task(2), weights=weights, exponents=trained.exponents),
+        fit.task(3),
+    ]
     gradients, terms = trainer_loss(fit, tasks, step=250)
     assert terms.positivity[0].max() > 1  # so that positivity is tested too
     generator = np.random.default_rng(0)
@@ -131,7 +137,7 @@ def test_loss_and_gradient_match_double_precision(small_run, trained, request, s
             )
             slope = (plain_loss(fit, task, up, 250)[0] - plain_loss(fit, task, down, 250)[0]) / 2e-7
             assert np.sum(gradient[slot] * direction) == pytest.approx(
-                slope, abs=2e-3 * np.linalg.norm(gradient[slot])
+                slope, abs=2e-3 * float(np.linalg.norm(gradient[slot]))
             )
 
 

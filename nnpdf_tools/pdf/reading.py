@@ -5,15 +5,24 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import yaml
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 
 _ROUNDING = 1e-7  # sets print their limits to eight digits
+_FLOORS = (-np.inf, 0.0, 1e-10)  # by the value of ForcePositive, which NeoPDF ignores
+_STAND_IN_INFO = """{SetDesc: "", SetIndex: 0, Format: lhagrid1, NumMembers: 1, Flavors: [],
+XMin: 0, XMax: 1, QMin: 0, QMax: 1.0e+9, AlphaS_Qs: [1, 2, 3, 4], AlphaS_Vals: [1, 1, 1, 1]}"""
+
+
+def info_path(folder: Path) -> Path:
+    return folder / f"{folder.name}.info"
 
 
 def member_path(folder: Path, member: int) -> Path:
@@ -27,7 +36,7 @@ def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
     folders = [*more_folders, *_search_path()]
     for set_name, member in readings:
         for folder in (Path(os.path.normpath(p / set_name)) for p in [*folders, Path.cwd()]):
-            if not (folder / f"{folder.name}.info").is_file():
+            if not info_path(folder).is_file():
                 continue
             if not member_path(folder, member).is_file():
                 raise InputError(f"member {member} of the PDF set {set_name} is not in {folder}.")
@@ -54,34 +63,53 @@ class Member:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._pdf, self._x_min, self._q2_min, self._partons = _open(path)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in Rust is no Exception
-            raise InputError(f"{path} is damaged ({error}). Install the set again.") from None
+            info = yaml.load(info_path(path.parent).read_bytes(), yaml.BaseLoader)
+            self._partons = {int(parton) or 21 for parton in info["Flavors"]}
+            self._x_min, self._q_min = float(info["XMin"]), float(info["QMin"])
+            self._floor = _FLOORS[int(info.get("ForcePositive", 0))]
+            if not path.read_bytes().rstrip().endswith(b"---"):
+                raise ValueError("it is cut short")
+            self._pdf = _with_lhapdf(path) if find_spec("lhapdf") else _with_neopdf(path)
+        except (yaml.YAMLError, LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"{path} or its .info is damaged ({error}). Install it again."
+            ) from None
 
     def xf(self, x: Float[Array, "x"], q: float) -> Float[Array, "x parton"]:
-        if q**2 < self._q2_min * (1 - _ROUNDING) or x.min() < self._x_min * (1 - _ROUNDING):
+        if q < self._q_min * (1 - _ROUNDING) or x.min() < self._x_min * (1 - _ROUNDING):
             raise InputError(
-                f"{self._path} starts at x = {self._x_min:g} and Q = {self._q2_min**0.5:g} GeV, "
+                f"{self._path} starts at x = {self._x_min:g} and Q = {self._q_min:g} GeV, "
                 f"but the theory needs x = {x.min():g} and Q = {q:g} GeV. Choose another set."
             )
-        q2 = max(q**2, self._q2_min)
+        q2 = max(q, self._q_min) ** 2
         return np.array([
-            [self._pdf.xfxQ2(p, node, q2) if p in self._partons else 0.0 for p in PARTONS]
+            [
+                max(self._pdf.xfxQ2(parton, node, q2), self._floor) if parton in self._partons else 0
+                for parton in PARTONS
+            ]
             for node in np.clip(x, self._x_min, 1).tolist()
         ])  # fmt: skip
 
 
-def _open(path: Path) -> tuple[Any, float, float, set[int]]:
-    if find_spec("lhapdf"):
-        import lhapdf
+def _with_lhapdf(path: Path) -> Any:
+    import lhapdf
 
-        lhapdf.setVerbosity(0)
-        lhapdf.pathsPrepend(str(path.parent.parent))
-        pdf = lhapdf.mkPDF(path.parent.name, int(path.stem[-4:]))
-        return pdf, pdf.xMin, pdf.q2Min, set(pdf.flavors())
+    lhapdf.setVerbosity(0)
+    lhapdf.pathsPrepend(str(path.parent.parent))
+    return lhapdf.mkPDF(path.parent.name, int(path.stem[-4:]))
+
+
+def _with_neopdf(path: Path) -> Any:
+    """Load the grid by its path, since NeoPDF may download a set that it is given by name.
+
+    It gets a stand-in for the .info, of which the grid needs nothing. It would abort the process
+    over keys that LHAPDF does without, such as the SetIndex that unpublished sets lack.
+    """
     from neopdf.pdf import PDF
 
-    pdf = PDF.mkPDF_lhapdf_file(str(path))  # by path: given a name, NeoPDF may download
-    return pdf, pdf.x_min(), pdf.q2_min(), {parton or 21 for parton in pdf.pids()}
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "set")
+        folder.mkdir()
+        info_path(folder).write_text(_STAND_IN_INFO)
+        member_path(folder, 0).symlink_to(path)
+        return PDF.mkPDF_lhapdf_file(str(member_path(folder, 0)))

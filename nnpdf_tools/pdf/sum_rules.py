@@ -8,8 +8,10 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.grids import X_MIN, stretched, unstretched
 
-_NODES = 46
-_STRETCH = 5.0
+# Trained networks have sharp features at large x: with 46 nodes, the worst of 100 replicas misses
+# a sum rule by 1e-4 or more.
+_NODES = 62
+_STRETCH = 20.0
 _VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0}
 
 

@@ -8,7 +8,7 @@ import yaml
 from nnpdf_tools import __version__
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.reading import member_path
+from nnpdf_tools.pdf.reading import info_path, member_path
 from nnpdf_tools.pdf.writing import SetLayout, write_info, write_member
 from nnpdf_tools.stages.evolve import unevolved
 from nnpdf_tools.stages.run_state import Run
@@ -32,7 +32,7 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
                 write_member(member_path(draft, member), layout, xf, "replica")
                 total = total + xf
             write_member(member_path(draft, 0), layout, total / len(members), "central")
-            write_info(draft / f"{folder.name}.info", layout, len(members) + 1, facts)
+            write_info(info_path(draft), layout, len(members) + 1, facts)
     return {"name": folder.name, "path": str(folder), "members": len(members) + 1}
 
 
@@ -40,7 +40,8 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
     theory = read_setup(run.files.setup).theory
     description = " ".join(run.card.description.split()) or run.files.lhapdf.name
     return {
-        "SetDesc": f"{description}. mem=0: the mean; mem=1-{len(members)}: replicas",
+        "SetDesc": f"{description} (mem=0: the mean; mem=1-{len(members)}: replicas)",
+        "SetIndex": 0,  # unregistered; some readers need the key
         "Authors": "",
         "Reference": "",
         "Generator": f"nnpdf-tools {__version__}",
@@ -63,7 +64,7 @@ def _is_current(run: Run, facts: dict[str, Any]) -> bool:
     """Tell whether the set is whole and made of these replicas. Edits to its .info then stay."""
     folder = run.files.lhapdf
     try:
-        info = yaml.safe_load((folder / f"{folder.name}.info").read_bytes())
+        info = yaml.safe_load(info_path(folder).read_bytes())
         return info["ReplicasDigest"] == facts["ReplicasDigest"] and all(
             member_path(folder, member).exists() for member in range(info["NumMembers"])
         )

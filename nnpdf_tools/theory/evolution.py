@@ -1,23 +1,27 @@
 """Exact DGLAP evolution, by hoppet (arXiv:0804.3755)."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-import hoppet
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.console import silenced
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import Q_MAX, X_GRID, X_MIN, q_grids
 from nnpdf_tools.pdf.writing import SetLayout
 
+os.environ["GFORTRAN_UNBUFFERED_PRECONNECTED"] = "y"  # or the banner outlasts its silencing
+
+import hoppet
+
 _DY = 0.1  # the spacing of hoppet's coarsest grid in ln(1/x)
 _INTERPOLATION_ORDER = -6
 _NEVER = 1e12  # GeV: the threshold of a quark that is never active
-_NUDGE = 1e-10  # to one side of a threshold, where PDFs and alpha_s jump
+# To one side of a threshold, where PDFs and alpha_s jump. hoppet takes 1e-10 below for above.
+_NUDGE = 2e-8
 
 InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
 
@@ -54,7 +58,7 @@ class Evolution:
     def __init__(self, theory: TheoryCard) -> None:
         check_evolvable(theory)
         loops = theory.PTO + 1
-        with _silenced():
+        with silenced():
             hoppet.SetPoleMassVFN(
                 *theory.thresholds, *[_NEVER * n for n in (1, 2, 3)][theory.MaxNfPdf - 3 :]
             )
@@ -76,7 +80,7 @@ class Evolution:
         )
         # hoppet asks for the PDF one node at a time. Learn the nodes, to evaluate them at once.
         self._nodes: list[float] = []
-        with _silenced():
+        with silenced():
             hoppet.CachedEvolve(lambda x, _: self._nodes.append(x) or [0.0] * 13)  # type: ignore[func-returns-value]
 
     def evolve(self, initial: InitialPdf) -> Float[Array, "x q parton"]:
@@ -94,14 +98,3 @@ class Evolution:
         xf[:-1, 0] = initial(X_GRID[:-1])
         active = np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.layout.nf])
         return np.where(active, xf, 0.0)
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Keep hoppet's banner, and its remarks on its own grid, out of the log."""
-    with open(os.devnull, "wb") as sink, os.fdopen(os.dup(2), "wb") as saved:  # noqa: PTH123
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved.fileno(), 2)

@@ -6,6 +6,7 @@ import numpy as np
 from pineappl.fk_table import FkTable as PineapplTable
 from pineappl.pids import PidBasis
 
+from nnpdf_tools.console import silenced
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
 from nnpdf_tools.theory.fktable import FkTable
@@ -18,14 +19,15 @@ _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
 def read_fktable(path: Path, q0: float) -> FkTable:
     """PineAPPL's weights act on f and are integrated over each bin; ours act on x f."""
     try:
-        table = PineapplTable.read(str(path))
+        with silenced():
+            table = PineapplTable.read(str(path))
         if table.pid_basis != PidBasis.Evol:
             table.rotate_pid_basis(PidBasis.Evol)
         weights, x, scale = table.table(), table.x_grid(), table.fac0()
     except (KeyboardInterrupt, SystemExit):
         raise
-    except BaseException as error:  # a panic in Rust is no Exception
-        raise InputError(f"{path} is not a whole FK table ({error}). Install it again.") from None
+    except BaseException:  # a panic in Rust is no Exception
+        raise InputError(f"{path} is not a whole FK table. Install it again.") from None
     hadrons = table.convolutions
     if any(
         abs(h.pid) != _PROTON or h.convolution_types.polarized or h.convolution_types.time_like

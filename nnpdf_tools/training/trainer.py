@@ -77,10 +77,12 @@ class Trainer:
             stack = state, stack[1]
             for index, slot in enumerate(slots):
                 if slot is not None and state.record.stop_step[index] == stopping.NEVER:
-                    slot.history.append(state.chi2[index])
+                    slot.history.append(state.chi2[index].copy())
                 elif slot is not None:
                     slots[index] = None
-                    yield _outcome(slot, tree.map_structure(lambda a, i=index: a[i], state.record))
+                    yield _outcome(
+                        slot, tree.map_structure(lambda a, i=index: np.array(a[i]), state.record)
+                    )
             report()
 
     def _start(self, task: Task) -> tuple[_State, _Targets]:

@@ -20,8 +20,8 @@ def notice(text: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the amount done so far.
+def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yield a function that takes the amount done so far and, optionally, a remark.
 
     A terminal gets a bar. A batch job's log, or the pipe behind mpirun, gets a bar as a plain
     line now and then.
@@ -32,10 +32,10 @@ def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (*bars.Progress.get_default_columns()[:2], bars.MofNCompleteColumn())
-    with bars.Progress(*columns, bars.TimeElapsedColumn(), console=Console(stderr=True)) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda done: bar.update(task, completed=done)
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    with bars.Progress(title, *columns, "{task.description}", console=Console(stderr=True)) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, remark="": bar.update(task, completed=done, description=remark)
 
 
 def track(title: str, items: Sequence[T]) -> Iterator[T]:
@@ -57,16 +57,19 @@ def silenced() -> Iterator[None]:
             os.dup2(saved.fileno(), 2)
 
 
-def _log_lines(title: str, total: int) -> Callable[[float], None]:
+def _log_lines(title: str, total: int) -> Callable[..., None]:
     start = printed_at = time.monotonic()
     complete = False
 
-    def report(done: float) -> None:
+    def report(done: float, remark: str = "") -> None:
         nonlocal printed_at, complete
         now = time.monotonic()
-        if not complete and (done >= total or now - printed_at > _SECONDS_BETWEEN_LOG_LINES):
+        pause = max(_SECONDS_BETWEEN_LOG_LINES, (now - start) / 5)
+        if not complete and (done >= total or now - printed_at > pause):
             printed_at, complete = now, done >= total
             bar = "#" * int(20 * done / total)
-            notice(f"{title} [{bar:<20}] {int(done)}/{total} in {now - start:.0f} s")
+            notice(
+                f"{title} [{bar:<20}] {int(done)}/{total} in {now - start:.0f} s {remark}".strip()
+            )
 
     return report

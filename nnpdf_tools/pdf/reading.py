@@ -81,14 +81,12 @@ class Member:
                 f"{self._path} starts at x = {self._x_min:g} and Q = {self._q_min:g} GeV, "
                 f"but the theory needs x = {x.min():g} and Q = {q:g} GeV. Choose another set."
             )
-        q2 = max(q, self._q_min) ** 2
-        return np.array([
-            [
-                max(self._pdf.xfxQ2(parton, node, q2), self._floor) if parton in self._partons else 0
-                for parton in PARTONS
-            ]
-            for node in np.clip(x, self._x_min, 1).tolist()
-        ])  # fmt: skip
+        nodes, q2 = np.clip(x, self._x_min, 1).tolist(), max(q, self._q_min) ** 2
+        xf = np.zeros((len(x), len(PARTONS)))
+        for column, parton in enumerate(PARTONS):
+            if parton in self._partons:
+                xf[:, column] = [max(self._pdf.xfxQ2(parton, n, q2), self._floor) for n in nodes]
+        return xf
 
 
 def _with_lhapdf(path: Path) -> Any:

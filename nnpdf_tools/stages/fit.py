@@ -33,7 +33,7 @@ class Fit:
     def __init__(self, run: Run, stack_width: int | None = None) -> None:
         world().once(lambda: set_up(run))
         self._run, self._stack_width = run, stack_width
-        self._worker: _Worker | None = None
+        self._worker: Worker | None = None
 
     def replicas(self, ids: Sequence[int]) -> dict[str, Any]:
         """Train those of these replicas that are missing. Rank 0 gets the summary of them all."""
@@ -52,21 +52,22 @@ class Fit:
         ranks, wanted = world(), set(missing)
         with progress("Fitting replicas", len(missing)) as show:
 
-            def report() -> None:
+            def report(epoch: int = 0) -> None:
                 if ranks.rank == 0:
-                    show(len(wanted.intersection(self._run.files.replica_ids())))
+                    finished = wanted.intersection(self._run.files.replica_ids())
+                    show(len(finished), f"(rank 0 is at epoch {epoch})" if epoch else "")
 
             if mine := ranks.share(missing):
-                self._worker = self._worker or _Worker(self._run, self._stack_width)
+                self._worker = self._worker or Worker(self._run, self._stack_width)
                 self._worker.train(mine, report)
             ranks.wait(report)
             report()
 
 
-class _Worker:
+class Worker:
     """One rank's device and compiled trainer."""
 
-    def __init__(self, run: Run, stack_width: int | None) -> None:
+    def __init__(self, run: Run, stack_width: int | None = None) -> None:
         # TensorFlow takes seconds to import, and a run that lacks nothing does not need it.
         from nnpdf_tools.training.backend import use_device
         from nnpdf_tools.training.problem import make_problem
@@ -76,10 +77,10 @@ class _Worker:
         self._run, self._setup = run, read_setup(run.files.setup)
         self._reduction = reduce_data(self._setup.tables, self._setup.data, self._setup.t0)
         self._problem = make_problem(run.card, self._reduction, self._setup.constraint_sizes)
-        self._width = stack_width or default_width(self._problem, device)
-        self._trainer = Trainer(self._problem, self._width)
+        self.width = stack_width or default_width(self._problem, device)
+        self._trainer = Trainer(self._problem, self.width)
 
-    def train(self, ids: list[int], report: Callable[[], None]) -> None:
+    def train(self, ids: list[int], report: Callable[[int], None]) -> None:
         from nnpdf_tools.training.problem import make_task
 
         card, model, data = self._run.card, self._problem.model, self._setup.data
@@ -98,7 +99,7 @@ class _Worker:
             task.id,
             outcome.status,
             outcome.stop_epoch,
-            self._width,
+            self.width,
             task.exponents,
             outcome.history,
         )

@@ -57,9 +57,12 @@ class Trainer:
         self._advance = backend.compiled(self._many_steps)
 
     def train(
-        self, tasks: Iterable[Task], report: Callable[[], None] = lambda: None
+        self, tasks: Iterable[Task], report: Callable[[int], None] = lambda _: None
     ) -> Iterator[Outcome]:
-        """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free."""
+        """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free.
+
+        `report` is told, every hundred steps, how far the oldest running task has come.
+        """
         waiting = iter(tasks)
         slots: list[_Slot | None] = [None] * self._width
         stack = targets = None
@@ -83,7 +86,7 @@ class Trainer:
                     yield _outcome(
                         slot, tree.map_structure(lambda a, i=index: np.array(a[i]), state.record)
                     )
-            report()
+            report(STEPS_PER_MULTIPLIER * max(len(slot.history) if slot else 0 for slot in slots))
 
     def _start(self, task: Task) -> tuple[_State, _Targets]:
         state = _State(

@@ -10,7 +10,7 @@ import pytest
 from support import SMALL_CARD, card_text, execute, nnpdf, refusal, write_card
 
 from nnpdf_tools.card.loader import load_card
-from nnpdf_tools.stages.stored import read_replica, read_setup, write_setup
+from nnpdf_tools.stages.stored import read_replica, read_setup, write_replica, write_setup
 
 
 @pytest.fixture
@@ -93,6 +93,7 @@ def test_all_that_is_missing_is_listed_at_once(shared, tmp_path):
         "dataset_inputs.2.cfac": ["QCD"],
         "dataset_inputs.4.dataset": "ATLAS_Z0_7TEV_LOMASS_M",
         "datacuts.t0pdfset": "Absent",
+        "integrability.integdatasets.0.dataset": "NNPDF_POS_2P24GEV_F2U",
         "added_filter_rules.0.dataset": "NNPDF_POS_2P24GEV_XG",
     }
     message = refusal("fit", write_card(tmp_path / "card.yml", changes), cwd=tmp_path)
@@ -102,6 +103,7 @@ def test_all_that_is_missing_is_listed_at_once(shared, tmp_path):
         "CF_QCD_SLAC_NC_EM_D_F2.dat",
         "ATLAS_Z0_7TEV_LOMASS_M needs fastkernel/",
         "PDF set Absent",
+        "F2U is in integdatasets. Move it to posdatasets",
         "NNPDF_POS_2P24GEV_XG is not",
     ):
         assert part in message
@@ -122,10 +124,13 @@ def test_more_replicas_need_only_the_set_up_file_and_a_new_postfit(copied_run):
     assert not modules & {"pineappl", "hoppet", "neopdf", "nnpdf_data"}
     assert "Run `nnpdf postfit` again" in refusal("export", copied_run)
     passed = nnpdf("postfit", copied_run)["passed"]
+    info = copied_run / "lhapdf/small/small.info"
+    info.write_text(info.read_text().replace('Authors: ""', "Authors: our group"))
     assert "Run `nnpdf evolve` first" in refusal("export", copied_run)
     assert nnpdf("evolve", copied_run) == {"members": passed, "evolved": passed - 4}
     assert nnpdf("export", copied_run)["members"] == passed + 1
     assert len(list(copied_run.glob("lhapdf/small/*.dat"))) == passed + 1
+    assert 'Authors: "our group"' in info.read_text()
 
 
 def test_a_changed_card_is_refused_and_nothing_is_lost(copied_run, tmp_path):
@@ -146,6 +151,50 @@ def test_a_changed_card_is_set_up_anew_until_there_are_replicas(shared, tmp_path
         for q2min in (3.49, 5)
     ]
     assert sizes[0] > sizes[1]
+
+
+def test_a_t0_set_that_changes_is_never_mixed_in(shared, copied_run, tmp_path):
+    name = "NNPDF40_nnlo_as_01180"
+    copy = shutil.copytree(shared / "LHAPDF" / name, tmp_path / name, copy_function=shutil.copyfile)
+    here = {"cwd": tmp_path, "LHAPDF_DATA_PATH": str(tmp_path)}
+    (copied_run / "setup.h5").unlink()
+    first = [nnpdf("setupfit", SMALL_CARD, "-o", run, **here) for run in ("small", "empty")]
+    shutil.copyfile(copy / f"{name}_0001.dat", copy / f"{name}_0000.dat")
+    assert nnpdf("setupfit", "empty", **here) != first[1]
+    done = execute("nnpdf", "setupfit", "small", "--json", **here)
+    assert json.loads(done.stdout) == first[0] and "changed on disk" in done.stderr
+    (copied_run / "setup.h5").unlink()
+    assert "FK tables or t0 set" in refusal("fit", "small", **here)
+
+
+def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
+    path = copied_run / "replicas/replica_0004.h5"
+    write_replica(path, card_text({"mcseed": 1}), read_replica(path))
+    assert "mcseed from what" in refusal("postfit", copied_run)
+
+
+def test_a_job_stops_if_another_sets_its_run_up_for_another_card(shared, tmp_path):
+    other = write_card(tmp_path / "other.yml", {"mcseed": 1})
+    script = f"""if True:
+        import subprocess, nnpdf_tools.stages.fit as fit, nnpdf_tools.cli.main as cli
+        train = fit.Worker.train
+        def overtaken(*arguments):
+            subprocess.run(["nnpdf", "setupfit", {str(other)!r}, "-o", "small"], check=True)
+            train(*arguments)
+        fit.Worker.train = overtaken
+        cli.main()"""
+    done = execute(sys.executable, "-c", script, "fit", SMALL_CARD, cwd=tmp_path)
+    assert done.returncode == 2 and "Another job" in done.stderr
+    assert not list(tmp_path.glob("small/replicas/*"))
+
+
+def test_hadronic_data_alone_on_more_ranks_than_replicas(shared, tmp_path):
+    datasets = [{"dataset": "D0_WPWM_1P96TEV_ASY", "variant": "legacy"}]
+    changes = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
+    changes |= {"dataset_inputs": datasets, "diagonal_frac": 1, "parameters.epochs": 500}
+    card = write_card(tmp_path / "card.yml", changes | {"replicas": 1})
+    (replica,) = nnpdf("fit", card, cwd=tmp_path, ranks=2)["replicas"]
+    assert replica["chi2_training"] < 2
 
 
 def test_a_file_of_the_user_is_not_overwritten(tmp_path):

@@ -7,7 +7,7 @@ from support import card_text, nnpdf, read_json
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.catalogue import find_dataset
-from nnpdf_tools.data.commondata import Measurement, read_central, read_kinematics
+from nnpdf_tools.data.commondata import Measurement, read_central, read_kinematics, read_measurement
 from nnpdf_tools.data.covariance import combine
 from nnpdf_tools.data.cuts import kept_points
 from nnpdf_tools.data.theory_card import find_theory_card
@@ -75,6 +75,14 @@ def test_a_named_nuisance_correlates_datasets():
     assert data.chi2(data.central + shift) == pytest.approx(
         shift @ np.linalg.solve(covariance, shift)
     )
+
+
+def test_two_columns_of_one_type_add_in_quadrature():
+    entry = find_dataset("CMS_WCHARM_7TEV_WPWM-TOT", ("legacy_10",))
+    data = read_measurement(entry, np.arange(entry.size))
+    assert sum("SCALEVAR" in (name or "") for name in data.nuisances) == 2
+    (block,) = combine([data]).blocks
+    assert block.sigma == pytest.approx(np.linalg.norm(data.errors, axis=1))
 
 
 def test_t0_removes_the_normalisation_bias():

@@ -35,7 +35,7 @@ def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
     folder, result = small_run
     fitted = {row["id"]: row["chi2_per_point"] for row in result["replicas"]}
     for member in (1, 4):
-        total = nnpdf("chi2", folder, "--pdf", f"small/{member}")["total"]
+        total = nnpdf("chi2", "small", "--pdf", f"small/{member}", cwd=folder.parent)["total"]
         assert total["chi2_t0"] / total["ndata"] == pytest.approx(
             fitted[result["postfit"]["members"][member - 1]], abs=1e-3
         )
@@ -48,9 +48,15 @@ def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
     with pytest.raises(InputError, match="member 3"):
         find_member("NNPDF40_nnlo_as_01180/3")
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
-    (copy / path.name).write_bytes(path.read_bytes()[:100_000])
-    with pytest.raises(InputError, match="damaged"):
-        Member(find_member(str(copy)))
+    text = path.read_bytes()
+    for damaged in (
+        text[:100_000],
+        text[:50_000] + text[51_000:],
+        text[:9000] + b"x" + text[9001:],
+    ):
+        (copy / path.name).write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            Member(find_member(str(copy)))
 
 
 def test_force_positive_is_obeyed_and_no_set_index_is_needed(shared, tmp_path):

@@ -141,6 +141,15 @@ def test_loss_and_gradient_match_double_precision(small_run, trained, request, s
             )
 
 
+def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
+    objective = prepared(global_setup).problem.objective
+    large = [forms.matrices for forms in objective.tables.quadratic if forms.matrices.size > 10**5]
+    assert len(large) > 5
+    for matrices, tensor in zip(large, backend.to_device(large), strict=True):
+        matrices[0, 0, 0] = 7  # the file is mapped copy-on-write, so it stays as it is
+        assert tensor[0, 0, 0] == 7
+
+
 def test_sum_rules_hold_against_an_adaptive_integral(small_run, trained):
     card = load_card(small_run[0] / "card.yml")
     model = Model(card.parameters, card.fitting.basis)
@@ -205,7 +214,8 @@ def test_multiplier_schedules(given, expected):
         ([5, 4, 3, 2, 1], [0, 0, 1e-5, 1e-5, 1e-5], "ok", 1, 4),
         ([11] * 11, 0, "never met threshold_chi2", -1, 10),
         ([1] * 11, 1e-5, "never met positivity", -1, 10),
-        ([5, np.nan, 1], 0, "diverged", 0, 1),
+        ([5, np.nan, 1], 0, "ok", 0, 1),
+        ([50, np.nan, 1], 0, "diverged", -1, 1),
     ],
 )
 def test_stopping(chi2, positivity, status, best, stop):
@@ -221,15 +231,17 @@ def test_stopping(chi2, positivity, status, best, stop):
     assert record.weights[0] == best
 
 
-def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run):
+@pytest.mark.parametrize("width", [3, 8, 32])
+def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width):
     fit = prepared(small_run[0], **{"parameters.epochs": 650, "parameters.threshold_chi2": 1e3})
-    trainer, tasks = Trainer(fit.problem, 8), [fit.task(replica) for replica in range(1, 13)]
-    alone = {task.id: next(trainer.train([task])) for task in tasks}
+    trainer, tasks = Trainer(fit.problem, width), list(map(fit.task, range(1, width + 5)))
+    alone = {task.id: next(trainer.train([task])) for task in tasks[-7:] if task.id != 3}
     tasks[2] = replace(tasks[2], weights=tuple(np.nan * w for w in tasks[2].weights))
     together = {outcome.task.id: outcome for outcome in trainer.train(tasks)}
-    assert together.pop(3).status == "diverged" and len(together) == 11
-    assert sum(outcome.status == "ok" for outcome in together.values()) > 5
-    for replica, outcome in together.items():
+    assert together.pop(3).status == "diverged" and len(together) == width + 3
+    assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
+    for replica in alone:
+        outcome = together[replica]
         np.testing.assert_equal(outcome.weights, alone[replica].weights)
         np.testing.assert_equal(outcome.history, alone[replica].history)
         if outcome.status == "ok":

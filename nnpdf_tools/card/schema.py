@@ -220,7 +220,10 @@ class Card(Section):
 
     def differences(self, other: "Card") -> list[str]:
         """Return the keys that would make the other card's replicas differ from this one's."""
-        harmless = {"description", "replicas", "debug", "maxcores"}
+        harmless: dict[str, Any] = dict.fromkeys(
+            ("description", "replicas", "debug", "maxcores"), True
+        )
+        harmless |= {"added_filter_rules": {"__all__": {"reason"}}, "fitting": {"savepseudodata"}}
         return _differing_keys(
             self.model_dump(exclude=harmless), other.model_dump(exclude=harmless)
         )

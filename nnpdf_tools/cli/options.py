@@ -70,6 +70,12 @@ stack_width_option = click.option(
 )
 
 
+def _positive(_: click.Context, __: click.Parameter, value: float) -> float:
+    if not value > 0:  # unlike click's ranges, this refuses nan
+        raise click.BadParameter("it must be a positive number.")
+    return value
+
+
 def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add an option for each field of Thresholds, under the name of that field."""
     meanings = {
@@ -81,7 +87,8 @@ def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
         command = click.option(
             f"--{name}-threshold",
             name,
-            type=click.FloatRange(min=0, min_open=True),
+            type=float,
+            callback=_positive,
             default=getattr(Thresholds, name),
             show_default=True,
             help=meaning,

@@ -39,6 +39,10 @@ class Entry:
     variants: tuple[str, ...]  # all that the dataset offers
     recipe: TableRecipe | None
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.kinematics, self.central, *self.uncertainties) if path]
+
 
 def package_folder() -> Path:
     spec = find_spec("nnpdf_data")

@@ -1,5 +1,6 @@
 """Read a dataset's kinematics, central values and uncertainties."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,7 @@ def read_central(entry: Entry) -> Float[Array, "point"]:
 
 def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
     columns, multiplicative, nuisances = [], [], []
+    seen: Counter[str] = Counter()
     for path in entry.uncertainties:
         document = read_yaml(path)
         # By position: the keys of the bins do not always repeat those of the definitions.
@@ -53,7 +55,7 @@ def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
             if source["type"] != "SKIP":
                 columns.append(column)
                 multiplicative.append(source["treatment"] == "MULT")
-                nuisances.append(_nuisance(source["type"], f"{entry.name}#{len(columns)}"))
+                nuisances.append(_nuisance(source["type"], entry.name, seen))
     central, errors = read_central(entry)[kept], np.column_stack(columns)
     if not (np.isfinite(central).all() and np.isfinite(errors).all()):
         raise InputError(f"{entry.name} has values that are not numbers in nnpdf-data. Drop it.")
@@ -62,7 +64,9 @@ def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
     )
 
 
-def _nuisance(kind: str, private_name: str) -> str | None:
+def _nuisance(kind: str, dataset: str, seen: Counter[str]) -> str | None:
+    """Columns of one dataset are independent sources, even where they have the same type."""
     if kind in _UNCORRELATED:
         return None
-    return private_name if kind in _CORRELATED_WITHIN_DATASET else kind
+    seen[kind] += 1
+    return f"{dataset if kind in _CORRELATED_WITHIN_DATASET else ''}/{kind}/{seen[kind]}"

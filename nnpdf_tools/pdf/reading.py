@@ -33,7 +33,7 @@ def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
     """Return the file of SET or SET/MEMBER, where SET is a name or the path of a set's folder."""
     head, _, tail = name.rpartition("/")
     readings = [(name, 0), (head, int(tail))] if head and tail.isdecimal() else [(name, 0)]
-    folders = [*more_folders, *_search_path()]
+    folders = [*(folder.absolute() for folder in more_folders), *_search_path()]
     for set_name, member in readings:
         for folder in (Path(os.path.normpath(p / set_name)) for p in [*folders, Path.cwd()]):
             if not info_path(folder).is_file():
@@ -67,8 +67,7 @@ class Member:
             self._partons = {int(parton) or 21 for parton in info["Flavors"]}
             self._x_min, self._q_min = float(info["XMin"]), float(info["QMin"])
             self._floor = _FLOORS[int(info.get("ForcePositive", 0))]
-            if not path.read_bytes().rstrip().endswith(b"---"):
-                raise ValueError("it is cut short")
+            _check_grids(path.read_bytes())
             self._pdf = _with_lhapdf(path) if find_spec("lhapdf") else _with_neopdf(path)
         except (yaml.YAMLError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
@@ -87,6 +86,20 @@ class Member:
             if parton in self._partons:
                 xf[:, column] = [max(self._pdf.xfxQ2(parton, n, q2), self._floor) for n in nodes]
         return xf
+
+
+def _check_grids(text: bytes) -> None:
+    """Raise ValueError for a damaged member, over which NeoPDF would abort the process."""
+    _, *blocks, rest = text.split(b"\n---")
+    if rest.strip() or not blocks:
+        raise ValueError("it is cut short")
+    for block in blocks:
+        lines = [line for line in block.splitlines() if line.strip()[:1] not in (b"", b"#")]
+        x, q, partons, values = (
+            np.array(line.split(), float) for line in (*lines[:3], b" ".join(lines[3:]))
+        )
+        if len(values) != len(x) * len(q) * len(partons):
+            raise ValueError("a grid has the wrong number of values")
 
 
 def _with_lhapdf(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """`nnpdf export`: write the evolved replicas as an LHAPDF set."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,17 @@ from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
+_LEFT_TO_THE_USER = ("Authors", "Reference")
+
 
 def export_lhapdf(run: Run) -> dict[str, Any]:
     members, folder = run.members(), run.files.lhapdf
     if unevolved(run, members):
         raise InputError(f"{run.files.path} has replicas left to evolve. Run `nnpdf evolve` first.")
-    facts = _facts(run, members)
-    if not _is_current(run, facts):
+    facts, earlier = _facts(run, members), _earlier_info(folder)
+    facts |= {key: earlier[key] for key in _LEFT_TO_THE_USER if key in earlier}
+    is_whole = all(member_path(folder, member).exists() for member in range(len(members) + 1))
+    if not is_whole or any(earlier.get(key) != facts[key] for key in ("ReplicasDigest", "SetDesc")):
         with replacing(folder) as draft:
             draft.mkdir()
             total = np.zeros(())
@@ -60,13 +65,8 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
     }
 
 
-def _is_current(run: Run, facts: dict[str, Any]) -> bool:
-    """Tell whether the set is whole and made of these replicas. Edits to its .info then stay."""
-    folder = run.files.lhapdf
+def _earlier_info(folder: Path) -> dict[str, Any]:
     try:
-        info = yaml.safe_load(info_path(folder).read_bytes())
-        return info["ReplicasDigest"] == facts["ReplicasDigest"] and all(
-            member_path(folder, member).exists() for member in range(info["NumMembers"])
-        )
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
-        return False
+        return dict(yaml.load(info_path(folder).read_bytes(), yaml.BaseLoader))
+    except (OSError, yaml.YAMLError, TypeError, ValueError):
+        return {}

@@ -8,6 +8,7 @@ import numpy as np
 
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice, progress
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.bases import fit_to_partons
 from nnpdf_tools.pdf.grids import X_GRID
@@ -75,6 +76,7 @@ class Worker:
 
         device = use_device(world().rank_in_node)
         self._run, self._setup = run, read_setup(run.files.setup)
+        self._check_setup()
         self._reduction = reduce_data(self._setup.tables, self._setup.data, self._setup.t0)
         self._problem = make_problem(run.card, self._reduction, self._setup.constraint_sizes)
         self.width = stack_width or default_width(self._problem, device)
@@ -90,8 +92,18 @@ class Worker:
             for i in ids
         )
         for outcome in self._trainer.train(tasks, report):
+            self._check_setup()
             path = self._run.files.replica(outcome.task.id)
             write_replica(path, card_text, self._replica(outcome))
+
+    def _check_setup(self) -> None:
+        """Until the first replica is written, another job may set the run up for another card."""
+        run = self._run
+        if keys := run.differences_from(run.files.setup, "set-up", self._setup.inputs_digest):
+            raise InputError(
+                f"Another job has set up {run.files.path} for a card that differs in "
+                f"{', '.join(keys)}. Give each card its own run directory with -o."
+            )
 
     def _replica(self, outcome: "Outcome") -> Replica:
         task, setup, model = outcome.task, self._setup, self._problem.model
@@ -100,6 +112,7 @@ class Worker:
             outcome.status,
             outcome.stop_epoch,
             self.width,
+            setup.inputs_digest,
             task.exponents,
             outcome.history,
         )

@@ -17,6 +17,9 @@ from nnpdf_tools.theory.locations import cfactor_path, find_theory_folder, table
 
 T = TypeVar("T")
 
+_DATA, _POSITIVE, _INTEGRABLE = "dataset_inputs", "posdatasets", "integdatasets"
+_HOMES = {"NNPDF_POS": _POSITIVE, "NNPDF_INTEG": _INTEGRABLE, "": _DATA}  # by the name's start
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -34,6 +37,7 @@ class Inputs:
     constraints: list[Selection]  # in the order of Card.constraints
     theory_folder: Path | None
     pdfs: list[Path]
+    files: list[Path]  # all that the data, the tables and the PDFs are read from
 
 
 class _Search:
@@ -55,14 +59,18 @@ def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = 
     card, search = run.card, _Search()
     theory = search.find(find_theory_card, card.theory.theoryid)
     folder = search.find(find_theory_folder, card.theory.theoryid) if tables and theory else None
-    members = [search.find(find) for find in pdfs]
-    wanted = [*card.dataset_inputs, *(DatasetInput(dataset=c.dataset) for c in card.constraints)]
-    entries = [search.find(_find_entry, given, card) for given in wanted]
+    members = [member for find in pdfs if (member := search.find(find))]
+    wanted = [(given, _DATA) for given in card.dataset_inputs]
+    wanted += [(DatasetInput(dataset=c.dataset), _POSITIVE) for c in card.positivity.posdatasets]
+    wanted += [
+        (DatasetInput(dataset=c.dataset), _INTEGRABLE) for c in card.integrability.integdatasets
+    ]
     _check_rule_targets(card, search)
-    selections = []
-    for given, entry in zip(wanted, entries, strict=True):
+    selections, files = [], list(members)
+    for given, key in wanted:
+        entry = search.find(_find_entry, given, key)
         if entry and folder:
-            search.find(_check_files, entry, given.cfac, folder)
+            files += [*entry.files, *(search.find(_table_files, entry, given.cfac, folder) or ())]
         if entry and theory:
             kept = search.find(_cut, entry, card, theory)
             selections += [] if kept is None else [Selection(entry, kept, given.cfac)]
@@ -71,21 +79,21 @@ def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = 
         raise InputError(f"{run.source} cannot be used as it is:{problems}")
     _note_idle_rules(card, [selection.entry for selection in selections])
     data = len(card.dataset_inputs)
-    return Inputs(theory, selections[:data], selections[data:], folder, [m for m in members if m])
+    return Inputs(theory, selections[:data], selections[data:], folder, members, files)
 
 
-def _find_entry(given: DatasetInput, card: Card) -> Entry:
+def _find_entry(given: DatasetInput, listed_in: str) -> Entry:
     entry = find_dataset(given.dataset, given.variant)
-    is_data = any(given is listed for listed in card.dataset_inputs)
-    if is_data == entry.name.startswith("NNPDF_"):
-        cure = "Move it out of dataset_inputs" if is_data else "Move it to dataset_inputs"
-        raise InputError(f"{entry.name} is {'no' if is_data else 'a'} measurement. {cure}.")
-    if is_data and not entry.uncertainties:
-        raise InputError(f"{entry.name} needs a variant: {', '.join(entry.variants)}.")
+    home = next(key for prefix, key in _HOMES.items() if entry.name.startswith(prefix))
+    if home != listed_in:
+        raise InputError(f"{entry.name} is in {listed_in}. Move it to {home}.")
+    if home == _DATA and not (entry.central and entry.uncertainties):
+        cure = f"Choose a variant: {', '.join(entry.variants)}" if entry.variants else "Remove it"
+        raise InputError(f"{entry.name} has no data or no uncertainties. {cure}.")
     return entry
 
 
-def _check_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> None:
+def _table_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> list[Path]:
     if entry.recipe is None:
         raise InputError(f"{entry.name} has no FK tables in nnpdf-data. Remove it.")
     tables = [table for operand in entry.recipe.operands for table in operand]
@@ -95,6 +103,7 @@ def _check_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> None:
         raise InputError(
             f"{entry.name} needs {', '.join(missing)} in {folder}. Install that, or remove it."
         )
+    return paths
 
 
 def _cut(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "point"]:

@@ -1,5 +1,6 @@
 """`nnpdf run`: every stage in turn, with as many fits as it takes for enough replicas to pass."""
 
+from fractions import Fraction
 from math import ceil
 from typing import Any
 
@@ -16,7 +17,7 @@ from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.theory.evolution import check_evolvable
 
 # A few spare replicas cost less than another round, in which most of each stack would idle.
-_SPARE = 1.1
+_SPARE = Fraction(11, 10)
 _LOWEST_PASS_RATE = 0.25
 _TRIES_BEFORE_GIVING_UP = 16
 

@@ -1,6 +1,7 @@
 """A card together with its run directory, and the check that they belong together."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from nnpdf_tools.card.loader import dump_card, load_card, parse_card
@@ -16,21 +17,31 @@ class Run:
     source: Path
     files: RunDirectory
 
-    def differences_from(self, path: Path, kind: str) -> list[str]:
-        """Return the keys in which the card differs from the one that a stored file was made by."""
+    def differences_from(
+        self, path: Path, kind: str, inputs_digest: str | None = None
+    ) -> list[str]:
+        """Return what a stored file was made with that this run is not: card keys, or inputs."""
         from nnpdf_tools.storage import hdf5  # keeps card errors fast
 
-        stored = hdf5.read(path, kind, ["card"])["card"]
-        return self.card.differences(parse_card(stored, f"the card in {path}"))
+        stored = hdf5.read(path, kind, ["card", "inputs_digest"])
+        keys = self.card.differences(_stored_card(stored["card"], self.files.path))
+        if keys or inputs_digest in (None, stored["inputs_digest"]):
+            return keys
+        return ["the content of its data, FK tables or t0 set"]
 
-    def check_replicas(self) -> None:
-        """Refuse a card that would mix other replicas in with those that the run has."""
-        for replica in self.files.replica_ids()[:1]:
-            if keys := self.differences_from(self.files.replica(replica), "replica"):
+    def check_replicas(self, inputs_digest: str | None = None) -> None:
+        """Refuse to mix replicas of other cards, or of other inputs than those of the set-up."""
+        from nnpdf_tools.storage import hdf5
+
+        if inputs_digest is None and self.files.setup.exists():
+            inputs_digest = hdf5.read(self.files.setup, "set-up", ["inputs_digest"])[
+                "inputs_digest"
+            ]
+        for path in map(self.files.replica, self.files.replica_ids()):
+            if keys := self.differences_from(path, "replica", inputs_digest):
                 raise InputError(
-                    f"{self.source} differs in {', '.join(keys)} from the card that the replicas "
-                    f"in {self.files.path} were fitted with. Undo the change, or start a new run "
-                    "with -o."
+                    f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
+                    "Undo the change, or start a new run with -o."
                 )
 
     def members(self) -> list[int]:
@@ -52,7 +63,6 @@ class Run:
 
     def keep_card(self) -> None:
         """Copy the card into the run, so that commands can take the run in its place."""
-        self.check_replicas()
         copy = self.files.card
         if copy.exists() and copy.samefile(self.source):
             return
@@ -67,17 +77,21 @@ class Run:
 _COPY_HEADER = "# The card of this run, as nnpdf read it.\n"
 
 
+@cache
+def _stored_card(text: str, run: Path) -> Card:
+    return parse_card(text, f"the card that is stored in {run}")
+
+
 def open_run(card_or_run: Path, output: Path | None) -> Run:
     """Take a card, whose run is `output` or ./<its stem>/, or take a run directory."""
     if card_or_run.is_dir():
-        files = RunDirectory(card_or_run)
-        return Run(load_card(files.card), files.card, RunDirectory(output) if output else files)
-    card, beside = load_card(card_or_run), RunDirectory(card_or_run.parent)
-    is_copy = card_or_run == beside.card and card_or_run.read_bytes().startswith(
-        _COPY_HEADER.encode()
-    )
-    default = beside.path if is_copy else Path(card_or_run.stem)
-    run = Run(card, card_or_run, RunDirectory(output or default))
-    if run.files.path.is_file():
-        raise InputError(f"{run.files.path} is a file. Choose another run directory with -o.")
+        source, default = RunDirectory(card_or_run).card, card_or_run
+    else:
+        beside = RunDirectory(card_or_run.parent)
+        in_a_run = card_or_run == beside.card and (beside.cuts.exists() or beside.setup.exists())
+        source, default = card_or_run, beside.path if in_a_run else Path(card_or_run.stem)
+    run = Run(load_card(source), source, RunDirectory(output or default))
+    for path in (run.files.path, *run.files.path.parents):
+        if path.is_file():
+            raise InputError(f"{path} is a file. Choose another run directory with -o.")
     return run

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.covariance import Block, Data
@@ -23,6 +23,8 @@ class Setup:
     t0: Float[Array, "point"]
     tables: Convolution  # for the data and then the constraints, in the card's basis
     constraint_sizes: Int[Array, "set"]
+    input_files: Shaped[Array, "file"]
+    inputs_digest: str
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Replica:
     status: str
     stop_epoch: int
     stack_width: int
+    inputs_digest: str  # that of the set-up
     exponents: Float[Array, "flavour 2"]
     history: Float[Array, "hundred 2"]
     best_epoch: int | None = None
@@ -68,13 +71,10 @@ def read_setup(path: Path) -> Setup:
     tables, data = stored["tables"], stored["data"]
     data["blocks"] = tuple(Block(**block) for block in data["blocks"])
     tables["quadratic"] = tuple(Forms(**forms) for forms in tables["quadratic"])
-    return Setup(
-        theory=TheoryCard.model_validate(stored["theory"]),
-        data=Data(**data),
-        t0=stored["t0"],
-        tables=Convolution(**tables),
-        constraint_sizes=stored["constraint_sizes"],
-    )
+    del stored["card"]
+    stored["theory"] = TheoryCard.model_validate(stored["theory"])
+    stored["data"], stored["tables"] = Data(**data), Convolution(**tables)
+    return Setup(**stored)
 
 
 def write_replica(path: Path, card_text: str, replica: Replica) -> None:

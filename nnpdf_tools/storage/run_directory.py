@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
+
+from nnpdf_tools.storage.digests import digest
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,7 @@ class RunDirectory:
 
     def digest(self, replicas: Iterable[int]) -> str:
         """Fingerprint these replicas, for the files that are made from them."""
-        digest = sha256()
-        for replica in replicas:
-            digest.update(self.replica(replica).read_bytes())
-        return digest.hexdigest()
+        return digest(map(self.replica, replicas))
 
     @property
     def postfit(self) -> Path:

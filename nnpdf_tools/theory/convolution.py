@@ -56,7 +56,9 @@ def convolve(
     """Predict every point for each PDF."""
     ops, constant, product = algebra
     f = ops.reshape(xf, (-1, xf.shape[-1]))
-    parts = [ops.zeros_like(f[:1]), ops.ones_like(f[:1]), product(tables.linear, f)]
+    parts = [ops.zeros_like(f[:1]), ops.ones_like(f[:1])]
+    if tables.linear.shape[0]:  # XLA cannot differentiate an empty product
+        parts.append(product(tables.linear, f))
     for columns, matrices in tables.quadratic:
         count, n, _ = matrices.shape
         local = ops.take(f, columns, axis=0)

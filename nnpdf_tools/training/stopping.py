@@ -70,8 +70,8 @@ def judge(
 
 def status(record: Record) -> str:
     """Return "ok", or why a stopped replica has no result."""
-    if record.diverged:
-        return "diverged"
     if record.best_step != NEVER:
         return "ok"
+    if record.diverged:
+        return "diverged"
     return "never met positivity" if record.reached_chi2 else "never met threshold_chi2"

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 import yaml
 from scipy.interpolate import CubicSpline
+from support import read_json
 
+from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.commondata import read_kinematics
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID, interpolate
+from nnpdf_tools.pdf.reading import Member, find_member
 from nnpdf_tools.theory.evolution import Evolution, check_evolvable
 
 NNLO = find_theory_card(40008005)
@@ -50,6 +54,20 @@ def test_nnlo_evolution_reproduces_the_les_houches_table(shared):
     table = yaml.safe_load((shared / "reference/les_houches.yaml").read_text())["table15"]["part1"]
     for name, values in ours.items():
         assert values == pytest.approx(np.array(table[name], float), rel=3e-4, abs=0), name
+
+
+def test_evolution_with_fitted_charm_is_that_of_the_fk_tables(shared):
+    """The MSbar positivity sets are PDFs at 5 GeV^2, predicted through the theory's tables."""
+    evolution, pdf = Evolution(NNLO), Member(find_member("NNPDF40_nnlo_as_01180"))
+    xf = evolution.evolve(partial(interpolate, pdf.xf(X_GRID, NNLO.Q0)))
+    reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
+    for name, parton in (("XGL", 21), ("XUQ", 2), ("XDB", -1), ("XSQ", 3)):
+        entry = find_dataset(f"NNPDF_POS_2P24GEV_{name}")
+        theirs = reference[entry.name]
+        point = read_kinematics(entry)[theirs["kept"][0]]
+        in_q = CubicSpline(evolution.layout.q[:12], xf[:, :12, PARTONS.index(parton)], axis=1)
+        ours = interpolate(in_q(point["Q2"] ** 0.5), point["x"])
+        assert ours == pytest.approx(theirs["prediction"][0], rel=1e-3), name
 
 
 @pytest.mark.parametrize("order", [0, 2])

@@ -56,8 +56,7 @@ def parse_card(text: bytes | str, source: str) -> Card:
     try:
         document = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem}.") from None
+        raise InputError(f"{source}{_line(error)}: not valid YAML: {error.problem}.") from None
     except yaml.reader.ReaderError as error:
         raise InputError(
             f"{source}: not readable as text at position {error.position}. Save it as UTF-8."
@@ -68,6 +67,14 @@ def parse_card(text: bytes | str, source: str) -> Card:
         return Card.model_validate(document)
     except ValidationError as error:
         raise InputError(_report(error.errors(), source)) from None
+
+
+def _line(error: yaml.MarkedYAMLError) -> str:
+    """Quote the line with escapes, which shows a tab or a no-break space for what it is."""
+    if error.problem_mark is None:
+        return ""
+    snippet = (error.problem_mark.get_snippet(indent=0) or "").split("\n")[0]
+    return f", line {error.problem_mark.line + 1}, {snippet!r}"
 
 
 def dump_card(card: Card) -> str:

@@ -19,7 +19,8 @@ import hoppet
 
 _DY = 0.1  # the spacing of hoppet's coarsest grid in ln(1/x)
 _INTERPOLATION_ORDER = -6
-_NEVER = 1e12  # GeV: the threshold of a quark that is never active
+_QCD_PARTONS = 13  # hoppet's order is that of PARTONS, without the photon
+_NEVER = (1e12, 2e12, 3e12)  # GeV: the thresholds of quarks that are never active
 # To one side of a threshold, where PDFs and alpha_s jump. hoppet takes 1e-10 below for above.
 _NUDGE = 2e-8
 
@@ -57,11 +58,9 @@ class Evolution:
 
     def __init__(self, theory: TheoryCard) -> None:
         check_evolvable(theory)
-        loops = theory.PTO + 1
+        loops, masses = theory.PTO + 1, [*theory.thresholds, *_NEVER[len(theory.thresholds) :]]
         with silenced():
-            hoppet.SetPoleMassVFN(
-                *theory.thresholds, *[_NEVER * n for n in (1, 2, 3)][theory.MaxNfPdf - 3 :]
-            )
+            hoppet.SetPoleMassVFN(*masses)
             hoppet.StartExtended(
                 0.5 - np.log(X_MIN), _DY, theory.Q0, Q_MAX, _DY / 4, loops,
                 _INTERPOLATION_ORDER, hoppet.factscheme_MSbar,
@@ -81,18 +80,22 @@ class Evolution:
         # hoppet asks for the PDF one node at a time. Learn the nodes, to evaluate them at once.
         self._nodes: list[float] = []
         with silenced():
-            hoppet.CachedEvolve(lambda x, _: self._nodes.append(x) or [0.0] * 13)  # type: ignore[func-returns-value]
+            hoppet.CachedEvolve(self._note_node)
+
+    def _note_node(self, x: float, _q: float) -> list[float]:
+        self._nodes.append(x)
+        return [0.0] * _QCD_PARTONS
 
     def evolve(self, initial: InitialPdf) -> Float[Array, "x q parton"]:
         """Return x f on the nodes of `layout`."""
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
         # so those nodes matter only to its interpolation.
         values = dict(
-            zip(self._nodes, initial(np.array(self._nodes))[:, :13].tolist(), strict=True)
+            zip(self._nodes, initial(np.array(self._nodes))[:, :_QCD_PARTONS].tolist(), strict=True)
         )
         hoppet.CachedEvolve(lambda x, _: values[x])
         xf = np.zeros((len(X_GRID), len(self._q_inside), len(PARTONS)))
-        xf[:-1, :, :13] = [
+        xf[:-1, :, :_QCD_PARTONS] = [
             [hoppet.Eval(x, q) for q in self._q_inside] for x in X_GRID[:-1].tolist()
         ]
         xf[:-1, 0] = initial(X_GRID[:-1])

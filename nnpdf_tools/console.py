@@ -14,8 +14,8 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
-def notice(text: str) -> None:
-    if world().rank == 0:
+def notice(text: str, *, any_rank: bool = False) -> None:
+    if any_rank or world().rank == 0:
         print(text, file=sys.stderr, flush=True)
 
 

@@ -1,7 +1,10 @@
 """Errors that reach the user as one message and an exit status, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class StageError(Exception):
@@ -14,6 +17,24 @@ class InputError(StageError):
     """A card, an option or a file is wrong. The message names it, and the cure."""
 
     exit_status = 2
+
+
+class Search:
+    """Keeps looking after a failure, so that the user can mend everything in one go."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+
+    def find(self, look_up: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return look_up(*arguments)
+        except InputError as error:
+            self.problems.append(str(error))
+            return None
+
+    def report(self, headline: str) -> None:
+        if self.problems:
+            raise InputError("\n  - ".join([f"{headline}:", *dict.fromkeys(self.problems)]))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

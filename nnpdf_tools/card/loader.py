@@ -1,7 +1,7 @@
 """Read a card from YAML, with errors that name the file, the key and the cure."""
 
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 import yaml
 from pydantic import ValidationError
@@ -10,6 +10,8 @@ from pydantic_core import ErrorDetails
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.card.values import Section
 from nnpdf_tools.errors import InputError, suggestion
+
+S = TypeVar("S", bound=Section)
 
 MAX_BYTES = 2**20
 _MAX_ERRORS_SHOWN = 10
@@ -44,15 +46,23 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def load_card(path: Path) -> Card:
+    return load(Card, path)
+
+
+def parse_card(text: bytes | str, source: str) -> Card:
+    return _parse(Card, text, source)
+
+
+def load(schema: type[S], path: Path) -> S:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is not a card: it is larger than the limit of 1 MiB.")
-        return parse_card(path.read_bytes(), str(path))
+        return _parse(schema, path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a card or a run directory.") from None
 
 
-def parse_card(text: bytes | str, source: str) -> Card:
+def _parse(schema: type[S], text: bytes | str, source: str) -> S:
     try:
         document = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
@@ -64,9 +74,9 @@ def parse_card(text: bytes | str, source: str) -> Card:
     except RecursionError:
         raise InputError(f"{source} is not a card: it is nested too deeply.") from None
     try:
-        return Card.model_validate(document)
+        return schema.model_validate(document)
     except ValidationError as error:
-        raise InputError(_report(error.errors(), source)) from None
+        raise InputError(_report(schema, error.errors(), source)) from None
 
 
 def _line(error: yaml.MarkedYAMLError) -> str:
@@ -83,24 +93,24 @@ def dump_card(card: Card) -> str:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def _report(errors: list[ErrorDetails], source: str) -> str:
+def _report(schema: type[Section], errors: list[ErrorDetails], source: str) -> str:
     # A list whose entries are all wrong is also reported as too short, which would mislead.
     errors = [e for e in errors if e["type"] != "too_short" or not e["input"]]
     errors.sort(key=lambda error: error["type"] != "extra_forbidden")
-    lines = [f"{source}: {_explain(error)}" for error in errors[:_MAX_ERRORS_SHOWN]]
+    lines = [f"{source}: {_explain(schema, error)}" for error in errors[:_MAX_ERRORS_SHOWN]]
     if len(errors) > len(lines):
         lines.append(f"... and {len(errors) - len(lines)} more.")
     return "\n".join(lines)
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(schema: type[Section], error: ErrorDetails) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
     key = "".join(steps).lstrip(".") or "the card"
     match error["type"]:
         case "extra_forbidden" if error["loc"][-1] in _UNSUPPORTED_KEYS:
             return f"{key} is an n3fit key that is not supported yet. Remove it."
         case "extra_forbidden":
-            hint = suggestion(str(error["loc"][-1]), _keys_beside(error["loc"]))
+            hint = suggestion(str(error["loc"][-1]), _keys_beside(schema, error["loc"]))
             return f"{key} is not a known key.{hint or ' Remove it.'}"
         case "missing":
             return f"{key} is missing. Add it."
@@ -116,9 +126,8 @@ def _explain(error: ErrorDetails) -> str:
     return f"{key}{given}: {error['msg'].replace('Input should', 'it must')}."
 
 
-def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+def _keys_beside(section: type[Section], location: tuple[int | str, ...]) -> list[str]:
     """Return the keys of the section that holds this location."""
-    section: type[Section] = Card
     for step in location[:-1]:
         if isinstance(step, str):
             annotation: Any = section.model_fields[step].annotation

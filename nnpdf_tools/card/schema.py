@@ -12,6 +12,7 @@ from nnpdf_tools.card.values import (
     Range,
     Section,
     Seed,
+    TheoryId,
     Whole,
     one_of,
     refuse_repeats,
@@ -62,6 +63,10 @@ class DataCuts(Section):
     w2min: float = 12.5
     maxTau: float = 0.08
 
+    @property
+    def t0_is_fitted(self) -> bool:
+        return self.t0pdfset.lower() == "auto"
+
 
 class CutRule(Section):
     dataset: Names = ()
@@ -81,7 +86,7 @@ class CutRule(Section):
 
 
 class TheoryInput(Section):
-    theoryid: Annotated[Whole, Field(ge=0)]
+    theoryid: TheoryId
 
 
 class Optimizer(Section):

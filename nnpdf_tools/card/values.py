@@ -1,5 +1,6 @@
 """The kinds of value that card keys take. The loader hands over every scalar as text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
@@ -8,6 +9,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nnpdf_tools.card.expression import parse
+
+THEORY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.+-]{0,99}")  # so never one of NNPDF's numbers
 
 
 class Section(BaseModel):
@@ -50,6 +53,15 @@ def _without_exponent(text: Any) -> Any:
     return format(number, "f") if number is not None and abs(number.adjusted()) < 30 else text
 
 
+def _theory_id(given: Any) -> int | str:
+    text = _without_exponent(str(given))
+    if re.fullmatch(r"\d{1,18}", text):
+        return int(text)
+    if not THEORY_NAME.fullmatch(text):
+        raise ValueError("must be the number of an NNPDF theory, or a name such as nnlo-dis")
+    return str(text)
+
+
 def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
     if limits[0] > limits[1]:
         raise ValueError(f"is the wrong way round; write [{limits[1]}, {limits[0]}]")
@@ -63,6 +75,7 @@ def _checked_formula(text: str) -> str:
 
 Whole = Annotated[int, BeforeValidator(_without_exponent)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)]
+TheoryId = Annotated[int | str, BeforeValidator(_theory_id)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]

@@ -8,10 +8,14 @@ from typing import NoReturn
 import click
 
 from nnpdf_tools.cli.commands import nnpdf
+from nnpdf_tools.cli.resources import cards, theory
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.mpi import World, world
 
 _INTERRUPTED = 130
+
+nnpdf.add_command(theory)
+nnpdf.add_command(cards)
 
 
 def main() -> None:

@@ -17,10 +17,29 @@ Result = dict[str, Any]
 Command = Callable[..., Result]
 
 
+def printing(
+    summary: Callable[[Result], str], check: Callable[[Result], None] = lambda _: None
+) -> Callable[[Command], Callable[..., None]]:
+    """Print what a command returns, as text or as JSON, and then check it."""
+
+    def decorate(command: Command) -> Callable[..., None]:
+        @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+        @wraps(command)
+        def printed(as_json: bool, **options: Any) -> None:
+            result = command(**options)
+            if world().rank == 0:
+                click.echo(json.dumps(result) if as_json else summary(result))
+                check(result)
+
+        return printed
+
+    return decorate
+
+
 def stage(
     summary: Callable[[Result], str], check: Callable[[Result], None] = lambda _: None
 ) -> Callable[[Command], Callable[..., None]]:
-    """Give a command its run as the first argument, print what it returns, and then check it."""
+    """Give a command its run as the first argument, and print what it returns."""
 
     def decorate(command: Command) -> Callable[..., None]:
         @click.argument("card", type=click.Path(path_type=Path))
@@ -31,18 +50,15 @@ def stage(
             type=click.Path(path_type=Path, file_okay=False),
             help="The run directory.  [default: ./<the card's name>]",
         )
-        @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+        @printing(summary, check)
         @wraps(command)
-        def on_a_run(card: Path, output: Path | None, as_json: bool, **options: Any) -> None:
+        def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
             from nnpdf_tools.stages.run_state import open_run  # keeps --help fast
 
             run = world().once(lambda: open_run(card, output))
             for text in run.card.idle_keys():
                 notice(f"Note: {text}")
-            result = command(run, **options)
-            if world().rank == 0:
-                click.echo(json.dumps(result) if as_json else summary(result))
-                check(result)
+            return command(run, **options)
 
         return on_a_run
 

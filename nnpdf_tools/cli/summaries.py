@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from textwrap import fill
 from typing import Any
 
 from nnpdf_tools.cli.options import Result
@@ -67,4 +68,25 @@ def chi2(result: Result) -> str:
     return _table(
         ("dataset", "N", "chi2/N", "t0 chi2/N"),
         ((name, d["ndata"], d["chi2"] / d["ndata"], d["chi2_t0"] / d["ndata"]) for name, d in rows),
+    )
+
+
+def built_theory(result: Result) -> str:
+    return (
+        f"{result['path']} has the {result['tables']} tables of these datasets, "
+        f"{result['built']} of them built just now. Use it with `theoryid: {result['name']}`."
+    )
+
+
+def theories(result: Result) -> str:
+    return "\n\n".join(
+        f"{theory['id']}: {theory['summary']}\n  in {theory['path']}\n"
+        + fill(
+            f"covers {len(theory['datasets'])} datasets: {', '.join(theory['datasets'])}",
+            width=100,
+            initial_indent="  ",
+            subsequent_indent="    ",
+            break_on_hyphens=False,
+        )
+        for theory in result["theories"]
     )

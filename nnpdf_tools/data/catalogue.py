@@ -25,6 +25,10 @@ class TableRecipe:
     normalization: dict[str, float]
     shifts: dict[str, int]
 
+    @property
+    def tables(self) -> list[str]:
+        return [table for operand in self.operands for table in operand]
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -66,6 +70,16 @@ def _observables() -> dict[str, tuple[Path, dict[str, Any]]]:
 
 def process_types() -> set[str]:
     return {observable["process_type"] for _, observable in _observables().values()}
+
+
+def all_datasets() -> list[Entry]:
+    """Return every dataset, and then every variant that has FK tables of its own."""
+    return [*map(find_dataset, _observables())] + [
+        find_dataset(name, (variant,))
+        for name, (_, observable) in _observables().items()
+        for variant, changes in (observable.get("variants") or {}).items()
+        if changes.get("theory")
+    ]
 
 
 def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Entry:

@@ -12,10 +12,9 @@ from nnpdf_tools.card.expression import parse
 from nnpdf_tools.card.schema import Card, CutRule
 from nnpdf_tools.data.catalogue import Entry
 from nnpdf_tools.data.commondata import read_central, read_kinematics
-from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
 
-_ORDERS = ("LO", "NLO", "NNLO", "N3LO")
 _ORDER_TESTS = {"+": operator.ge, "-": operator.lt, "!": operator.ne, "": operator.eq}
 
 # Datasets name one quantity in several ways. A rule may use any name of the group.
@@ -60,7 +59,7 @@ def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kep
 def _holds_in(rule: CutRule, theory: TheoryCard) -> bool:
     if rule.PTO is not None:
         order = rule.PTO.rstrip("+-!")
-        if not _ORDER_TESTS[rule.PTO.removeprefix(order)](theory.PTO, _ORDERS.index(order)):
+        if not _ORDER_TESTS[rule.PTO.removeprefix(order)](theory.PTO, ORDERS.index(order)):
             return False
     return rule.FNS in (None, theory.FNS) and rule.IC in (None, theory.IC)
 

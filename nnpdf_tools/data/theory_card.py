@@ -5,18 +5,21 @@ from pydantic import BaseModel, ConfigDict
 from nnpdf_tools.data.catalogue import package_folder, read_yaml
 from nnpdf_tools.errors import InputError
 
+ORDERS = ("LO", "NLO", "NNLO", "N3LO")
+
 
 class TheoryCard(BaseModel):
-    """The keys that cuts, fits and evolution depend on, under NNPDF's names."""
+    """The keys that cuts, fits, evolution and DIS tables depend on, under NNPDF's names."""
 
     model_config = ConfigDict(frozen=True)
 
-    ID: int
+    ID: int | str  # NNPDF's number, or the name of a theory that was built here
     PTO: int  # 0 is LO
     FNS: str
     IC: bool  # whether charm is fitted
     QED: int
     ModEv: str  # EXA or TRN
+    XIR: float
     XIF: float
     Q0: float
     alphas: float
@@ -29,9 +32,21 @@ class TheoryCard(BaseModel):
     kbThr: float
     ktThr: float
     MZ: float
+    MW: float
+    MP: float
+    GF: float
+    SIN2TW: float
+    CKM: tuple[float, ...]
+    TMC: int
+    DAMP: int = 0
+    PTODIS: int | None = None
     MaxNfPdf: int = 5
     nf0: int | None = None
     nfref: int | None = None
+
+    @property
+    def order_name(self) -> str:
+        return ORDERS[self.PTO]
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -46,5 +61,5 @@ class TheoryCard(BaseModel):
 def find_theory_card(theory_id: int) -> TheoryCard:
     path = package_folder() / "theory_cards" / f"{theory_id}.yaml"
     if not path.is_file():
-        raise InputError(f"theory {theory_id} has no card in nnpdf-data. Check theory.theoryid.")
+        raise InputError(f"theory {theory_id} has no card in nnpdf-data. Check its number.")
     return TheoryCard.model_validate(read_yaml(path))

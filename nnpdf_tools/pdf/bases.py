@@ -20,8 +20,8 @@ EVOLUTION_IDS = {
 }  # fmt: skip
 EVOLUTION = tuple(EVOLUTION_IDS)
 
-# Below their thresholds b and t vanish, and c = cbar unless V15 is fitted.
-_STAND_INS = {"t24": "sng", "t35": "sng", "v15": "v", "v24": "v", "v35": "v"}
+# Below their thresholds the heavy quarks vanish, and c = cbar unless V15 is fitted.
+_STAND_INS = {"t15": "sng", "t24": "sng", "t35": "sng", "v15": "v", "v24": "v", "v35": "v"}
 
 
 def _partons_to_evolution() -> Float[Array, "evolution parton"]:
@@ -41,6 +41,13 @@ def _partons_to_evolution() -> Float[Array, "evolution parton"]:
 
 
 PARTONS_TO_EVOLUTION = _partons_to_evolution()
+_INVERSE = np.linalg.inv(PARTONS_TO_EVOLUTION)
+EVOLUTION_TO_PARTONS = np.where(np.abs(_INVERSE) < 1e-12, 0, _INVERSE)
+
+
+def active_members(nf: int) -> tuple[str, ...]:
+    """Return the members of the evolution basis that are independent with nf quarks."""
+    return ("sng", "g", "v", *(f"{kind}{n * n - 1}" for kind in "vt" for n in range(2, nf + 1)))
 
 
 def fit_to_evolution(flavours: Sequence[str]) -> Float[Array, "evolution flavour"]:
@@ -50,5 +57,5 @@ def fit_to_evolution(flavours: Sequence[str]) -> Float[Array, "evolution flavour
 
 
 def fit_to_partons(flavours: Sequence[str]) -> Float[Array, "parton flavour"]:
-    matrix = np.linalg.solve(PARTONS_TO_EVOLUTION, fit_to_evolution(flavours))
+    matrix = EVOLUTION_TO_PARTONS @ fit_to_evolution(flavours)
     return np.where(np.abs(matrix) < 1e-12, 0, matrix)  # absent quarks must be exactly zero

@@ -37,14 +37,19 @@ def interpolate(xf: Float[Array, "grid ..."], x: Float[Array, "x"]) -> Float[Arr
     return np.asarray(make_interp_spline(-stretched(X_GRID), xf, k=5)(-stretched(x)))
 
 
+def log_log(q: Float[Array, "q"] | float) -> Float[Array, "q"]:
+    """Return ln ln(Q^2 / Lambda^2), in which PDFs evolve almost linearly."""
+    return np.asarray(np.log(np.log(np.square(q) / _LAMBDA_SQUARED)))
+
+
 def q_grids(q0: float, thresholds: Sequence[float]) -> list[Float[Array, "q"]]:
-    """Return the Q nodes for each number of flavours, uniform in ln ln(Q^2 / Lambda^2).
+    """Return the Q nodes for each number of flavours, uniform in `log_log`.
 
     Each threshold ends one grid and starts the next. From 1.65 GeV with one threshold at
     4.92 GeV, the grids have 12 and 38 nodes, as NNPDF's have.
     """
     edges = np.array([q0, *(q for q in thresholds if q0 < q < Q_MAX), Q_MAX])
-    t = np.log(np.log(edges**2 / _LAMBDA_SQUARED))
+    t = log_log(edges)
     grids = []
     for (low, high), limits in zip(pairwise(t), pairwise(edges), strict=True):
         # LHAPDF's cubic interpolation needs four nodes.

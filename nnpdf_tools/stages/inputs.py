@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.schema import Card, DatasetInput
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.catalogue import Entry, find_dataset, process_types
 from nnpdf_tools.data.cuts import is_aimed_at, kept_points, standard_rules
-from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
-from nnpdf_tools.errors import InputError, suggestion
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError, Search, suggestion
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.theory.locations import cfactor_path, find_theory_folder, table_path
-
-T = TypeVar("T")
+from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
 
 _DATA, _POSITIVE, _INTEGRABLE = "dataset_inputs", "posdatasets", "integdatasets"
 _HOMES = {"NNPDF_POS": _POSITIVE, "NNPDF_INTEG": _INTEGRABLE, "": _DATA}  # by the name's start
@@ -40,24 +37,10 @@ class Inputs:
     files: list[Path]  # all that the data, the tables and the PDFs are read from
 
 
-class _Search:
-    """Keeps looking after a failure, so that the user can mend everything in one go."""
-
-    def __init__(self) -> None:
-        self.problems: list[str] = []
-
-    def find(self, look_up: Callable[..., T], *arguments: object) -> T | None:
-        try:
-            return look_up(*arguments)
-        except InputError as error:
-            self.problems.append(str(error))
-            return None
-
-
 def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = ()) -> Inputs:
     """Look up the card's theory and datasets, the files that `pdfs` find, and the FK tables."""
-    card, search = run.card, _Search()
-    theory = search.find(find_theory_card, card.theory.theoryid)
+    card, search = run.card, Search()
+    theory = search.find(find_theory, card.theory.theoryid)
     folder = search.find(find_theory_folder, card.theory.theoryid) if tables and theory else None
     members = [member for find in pdfs if (member := search.find(find))]
     wanted = [(given, _DATA) for given in card.dataset_inputs]
@@ -74,9 +57,8 @@ def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = 
         if entry and theory:
             kept = search.find(_cut, entry, card, theory)
             selections += [] if kept is None else [Selection(entry, kept, given.cfac)]
-    if search.problems or theory is None:
-        problems = "".join(f"\n  - {problem}" for problem in dict.fromkeys(search.problems))
-        raise InputError(f"{run.source} cannot be used as it is:{problems}")
+    search.report(f"{run.source} cannot be used as it is")
+    assert theory is not None, "a missing theory was reported"
     _note_idle_rules(card, [selection.entry for selection in selections])
     data = len(card.dataset_inputs)
     return Inputs(theory, selections[:data], selections[data:], folder, members, files)
@@ -96,7 +78,7 @@ def _find_entry(given: DatasetInput, listed_in: str) -> Entry:
 def _table_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> list[Path]:
     if entry.recipe is None:
         raise InputError(f"{entry.name} has no FK tables in nnpdf-data. Remove it.")
-    tables = [table for operand in entry.recipe.operands for table in operand]
+    tables = entry.recipe.tables
     paths = [table_path(folder, table) for table in tables]
     paths += [cfactor_path(folder, cfactor, table) for cfactor in cfactors for table in tables]
     if missing := [str(path.relative_to(folder)) for path in paths if not path.is_file()]:
@@ -113,7 +95,7 @@ def _cut(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "point"]:
     return kept
 
 
-def _check_rule_targets(card: Card, search: _Search) -> None:
+def _check_rule_targets(card: Card, search: Search) -> None:
     """A misspelt target would leave points in the fit that were meant to be cut."""
     rules, known = card.added_filter_rules, {*process_types(), "DIS_ALL"}
     for name in [*card.drop_internal_rules, *(name for rule in rules for name in rule.dataset)]:

@@ -27,8 +27,8 @@ _NUDGE = 2e-8
 InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
 
 
-def check_evolvable(theory: TheoryCard) -> None:
-    """Refuse a theory whose own evolution is not the one that is done here."""
+def unsupported_evolution(theory: TheoryCard) -> list[str]:
+    """Return the ways in which a theory's own evolution is not the one that is done here."""
     unsupported = {
         f"a truncated solution (ModEv: {theory.ModEv})": theory.ModEv != "EXA",
         "N3LO splitting functions": theory.PTO > 2,
@@ -45,7 +45,11 @@ def check_evolvable(theory: TheoryCard) -> None:
         )
         or theory.Q0 in theory.thresholds,
     }
-    if needs := [what for what, needed in unsupported.items() if needed]:
+    return [what for what, needed in unsupported.items() if needed]
+
+
+def check_evolvable(theory: TheoryCard) -> None:
+    if needs := unsupported_evolution(theory):
         raise InputError(
             f"Theory {theory.ID} evolves with {' and '.join(needs)}, which is not supported yet, "
             "and the exact evolution here would not match its FK tables. `nnpdf fit` and "
@@ -86,18 +90,20 @@ class Evolution:
         self._nodes.append(x)
         return [0.0] * _QCD_PARTONS
 
-    def evolve(self, initial: InitialPdf) -> Float[Array, "x q parton"]:
-        """Return x f on the nodes of `layout`."""
+    def evolve(
+        self, initial: InitialPdf, x: Float[Array, "x"] = X_GRID
+    ) -> Float[Array, "x q parton"]:
+        """Return x f at the Q nodes of `layout`."""
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
         # so those nodes matter only to its interpolation.
         values = dict(
             zip(self._nodes, initial(np.array(self._nodes))[:, :_QCD_PARTONS].tolist(), strict=True)
         )
-        hoppet.CachedEvolve(lambda x, _: values[x])
-        xf = np.zeros((len(X_GRID), len(self._q_inside), len(PARTONS)))
-        xf[:-1, :, :_QCD_PARTONS] = [
-            [hoppet.Eval(x, q) for q in self._q_inside] for x in X_GRID[:-1].tolist()
+        hoppet.CachedEvolve(lambda node, _: values[node])
+        xf, inside = np.zeros((len(x), len(self._q_inside), len(PARTONS))), x < 1
+        xf[inside, :, :_QCD_PARTONS] = [
+            [hoppet.Eval(node, q) for q in self._q_inside] for node in x[inside].tolist()
         ]
-        xf[:-1, 0] = initial(X_GRID[:-1])
+        xf[inside, 0] = initial(x[inside])
         active = np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.layout.nf])
         return np.where(active, xf, 0.0)

@@ -2,24 +2,54 @@
 
 import os
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 import yaml
 
 from nnpdf_tools.data.catalogue import package_folder
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
+from nnpdf_tools.errors import InputError, suggestion
+from nnpdf_tools.theory.manifest import read_manifest
 
 
-def find_theory_folder(theory_id: int) -> Path:
-    listed = os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)
-    folders = [*(Path(folder) for folder in listed if folder), *_n3fit_folders()]
-    for folder in folders:
-        if (folder / f"theory_{theory_id}").is_dir():
-            return folder / f"theory_{theory_id}"
+def own_theories() -> Path:
+    """Return where new theories go."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return data / "nnpdf-tools" / "theories"
+
+
+def search_path() -> list[Path]:
+    listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
+    bundled = Path(str(files("nnpdf_tools.share")), "theories")
+    return [*listed, own_theories(), *_n3fit_folders(), bundled]
+
+
+def installed_theories() -> dict[int | str, Path]:
+    """Of two theories with one id, the first on the search path is the one that is used."""
+    found: dict[int | str, Path] = {}
+    for folder in search_path():
+        for path in filter(Path.is_dir, sorted(folder.glob("theory_*"))):
+            name = path.name.removeprefix("theory_")
+            found.setdefault(int(name) if name.isdecimal() else name, path)
+    return found
+
+
+def find_theory_folder(theory_id: int | str) -> Path:
+    if theory_id in (installed := installed_theories()):
+        return installed[theory_id]
+    hint = suggestion(theory_id, map(str, installed)) if isinstance(theory_id, str) else ""
     raise InputError(
-        f"theory {theory_id} is not in {', '.join(map(str, folders))}. "
+        f"theory {theory_id} is not in {', '.join(map(str, search_path()))}.{hint} "
         f"Add the folder that holds theory_{theory_id} to NNPDF_THEORY_PATH."
     )
+
+
+def find_theory(theory_id: int | str) -> TheoryCard:
+    """NNPDF's theories have numbers, and cards in nnpdf-data. Those built here have names."""
+    if isinstance(theory_id, int):
+        return find_theory_card(theory_id)
+    return read_manifest(find_theory_folder(theory_id))
 
 
 def _n3fit_folders() -> list[Path]:

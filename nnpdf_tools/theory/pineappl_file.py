@@ -1,45 +1,78 @@
-"""Read an FK table from a PineAPPL file."""
+"""Read and write FK tables as PineAPPL files.
 
+PineAPPL's weights act on f and are integrated over each bin; ours act on x f.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pineappl.boc import BinsWithFillLimits, Channel, Kinematics, Order, ScaleFuncForm, Scales
+from pineappl.convolutions import Conv, ConvType
 from pineappl.fk_table import FkTable as PineapplTable
+from pineappl.grid import Grid
+from pineappl.interpolation import Interp
 from pineappl.pids import PidBasis
+from pineappl.subgrid import ImportSubgridV1
 
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import silenced
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
+from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.theory.fktable import FkTable
 
 _PROTON = 2212
-_POSITION = {pid: position for position, pid in enumerate(EVOLUTION_IDS.values())}
+_IDS = tuple(EVOLUTION_IDS.values())
+_POSITION = {pid: position for position, pid in enumerate(_IDS)}
 _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
 
 
-def read_fktable(path: Path, q0: float) -> FkTable:
-    """PineAPPL's weights act on f and are integrated over each bin; ours act on x f."""
+@contextmanager
+def panics_as(message: str) -> Iterator[None]:
     try:
         with silenced():
-            table = PineapplTable.read(str(path))
-        if table.pid_basis != PidBasis.Evol:
-            table.rotate_pid_basis(PidBasis.Evol)
-        weights, x, scale = table.table(), table.x_grid(), table.fac0()
+            yield
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # a panic in Rust is no Exception
-        raise InputError(f"{path} is not a whole FK table. Install it again.") from None
-    hadrons = table.convolutions
+        raise InputError(message) from None
+
+
+def check_protons(path: Path, hadrons: Sequence[Any]) -> None:
     if any(
         abs(h.pid) != _PROTON or h.convolution_types.polarized or h.convolution_types.time_like
         for h in hadrons
     ):
         raise InputError(f"{path} is not for unpolarised protons. Remove its dataset.")
-    if scale is None or not np.isclose(scale, q0**2, rtol=1e-6):
+
+
+def _open(path: Path) -> Any:
+    with panics_as(f"{path} is not a whole FK table. Install it again."):
+        return PineapplTable.read(str(path))
+
+
+def read_provenance(path: Path) -> dict[str, str]:
+    return dict(_open(path).metadata)
+
+
+def read_fktable(path: Path, q0: float) -> FkTable:
+    table = _open(path)
+    check_protons(path, table.convolutions)
+    if (scale := table.fac0()) is None or not np.isclose(scale, q0**2, rtol=1e-6):
         raise InputError(
             f"{path} starts from Q0^2 = {scale} GeV^2, but its theory's card has {q0**2:g}. "
             "Install the tables of that theory."
         )
+    return converted(table)
 
+
+def converted(table: Any) -> FkTable:
+    if table.pid_basis != PidBasis.Evol:
+        table.rotate_pid_basis(PidBasis.Evol)
+    weights, x, hadrons = table.table(), table.x_grid(), table.convolutions
     channels = tuple(tuple(_POSITION[pid] for pid in channel) for channel in table.channels())
     # In an antiproton, the valence combinations change sign.
     signs = [
@@ -47,8 +80,35 @@ def read_fktable(path: Path, q0: float) -> FkTable:
         for c in channels
     ]
     per_channel = np.outer(1 / table.bin_normalizations(), signs)
-    per_node = 1 / x if len(hadrons) == 1 else 1 / np.outer(x, x)
     weights *= per_channel.reshape(*per_channel.shape, *[1] * len(hadrons))
-    weights *= per_node
+    weights /= _x_factors(x, len(hadrons))
     # Files spell one node with different rounding errors, which must not count as two nodes.
     return FkTable(np.array([float(f"{node:.10e}") for node in x]), channels, weights)
+
+
+def _x_factors(x: Float[Array, "x"], hadrons: int) -> Float[Array, "*x"]:
+    return x if hadrons == 1 else np.outer(x, x)
+
+
+def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str, str]) -> None:
+    """Write a table that n3fit can read too. Weights keep 24 bits, which halves the file."""
+    hadrons, scale = range(table.hadrons), ScaleFuncForm.Scale(0)
+    grid = Grid(
+        PidBasis.Evol,
+        [Channel([([_IDS[member] for member in channel], 1.0)]) for channel in table.channels],
+        [Order(0, 0, 0, 0, 0)],
+        BinsWithFillLimits.from_fill_limits(np.arange(len(table) + 1.0).tolist()),
+        [Conv(ConvType(polarized=False, time_like=False), _PROTON) for _ in hadrons],
+        [Interp(1.0, 1e10), *(Interp(1e-9, 1.0) for _ in hadrons)],  # used only in filling
+        [Kinematics.Scale(0), *map(Kinematics.X, hadrons)],
+        Scales(ren=ScaleFuncForm.NoScale(0), fac=scale, frg=ScaleFuncForm.NoScale(0)),
+    )
+    nodes = [[q0**2], *(table.x.tolist() for _ in hadrons)]
+    for place in np.ndindex(table.weights.shape[:2]):
+        if table.weights[place].any():
+            weights = (table.weights[place] * _x_factors(table.x, table.hadrons)).astype(np.float32)
+            grid.set_subgrid(0, *place, ImportSubgridV1(weights.astype(float)[None], nodes).into())
+    for key, value in provenance.items():
+        grid.set_metadata(key, value)
+    with replacing(path) as draft:
+        PineapplTable(grid).write_lz4(str(draft))

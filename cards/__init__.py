@@ -1,0 +1,1 @@
+"""The example cards, which `nnpdf cards` prints."""

@@ -1,0 +1,76 @@
+"""The commands for what fits are made from: theories and example cards."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import click
+
+from nnpdf_tools.cli import summaries
+from nnpdf_tools.cli.options import Result, printing
+from nnpdf_tools.errors import InputError, suggestion
+from nnpdf_tools.mpi import world
+
+
+@click.group()
+def theory() -> None:
+    """Build theories, and list the installed ones."""
+
+
+@theory.command()
+@click.argument("name")
+@click.argument("datasets", nargs=-1, required=True, metavar="CARD|DATASET...")
+@click.option(
+    "--theory",
+    "parameters",
+    required=True,
+    metavar="ID|FILE",
+    help="A theory id in nnpdf-data, or a file such as `{base: 40008005, alphas: 0.120}`.",
+)
+@click.option(
+    "--grids",
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    help="A folder of PineAPPL grids, each named as its FK table is.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FOLDER",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Where theory_NAME goes.  [default: ~/.local/share/nnpdf-tools/theories]",
+)
+@printing(summaries.built_theory)
+def build(
+    name: str, datasets: tuple[str, ...], parameters: str, grids: Path | None, output: Path | None
+) -> Result:
+    """Make the FK tables of some datasets, or of all those in a card, as the theory NAME."""
+    from nnpdf_tools.stages.theory_build import build_theory
+
+    return build_theory(name, parameters, datasets, grids, output)
+
+
+@theory.command("list")
+@printing(summaries.theories)
+def list_command() -> Result:
+    """Show the installed theories, and the datasets that each covers."""
+    from nnpdf_tools.stages.theory_list import list_theories
+
+    return world().once(list_theories)
+
+
+@click.command()
+@click.argument("name", required=False)
+def cards(name: str | None) -> None:
+    """List the example cards, or print the one called NAME."""
+    examples = {
+        path.name.removesuffix(".yml"): path.read_text(encoding="utf-8")
+        for path in sorted(files("nnpdf_tools.cards").iterdir(), key=str)
+        if path.name.endswith(".yml")
+    }
+    if name is None:
+        for example, text in examples.items():
+            click.echo(f"{example:12} {text.splitlines()[0].removeprefix('description: ')}")
+    elif (name := name.removesuffix(".yml")) in examples:
+        click.echo(examples[name], nl=False)
+    else:
+        hint = suggestion(name, examples) or f" Choose from {', '.join(examples)}."
+        raise InputError(f"There is no example card {name}.{hint}")

@@ -1,0 +1,1 @@
+"""Make FK tables: coefficient functions or PineAPPL grids, times evolution."""

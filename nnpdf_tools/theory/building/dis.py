@@ -1,0 +1,100 @@
+"""DIS observables as weights of x f at Q0: FONLL, target-mass corrections and isospin."""
+
+from functools import cache
+from math import pi, sqrt
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.theory.building.coefficients import MASSIVE, MASSLESS, MASSLESS_LIMIT, Coefficients
+from nnpdf_tools.theory.building.definitions import DisObservable
+from nnpdf_tools.theory.building.nodes import NODES, Distribution, convolution_matrix
+from nnpdf_tools.theory.building.operators import Operator
+
+_STRUCTURE_FUNCTIONS = ("F2", "FL", "F3")
+_IN_A_NEUTRON = [PARTONS.index({1: 2, 2: 1, -1: -2, -2: -1}.get(p, p)) for p in PARTONS]
+
+
+class DisPrediction:
+    """One observable in FONLL (arXiv:2407.07383):
+
+        F = F(massless) + sum over c and b of [F(massive) - its massless limit, above the mass]
+
+    Each bracket takes the PDFs and the coupling of the scheme in which its quark is heavy.
+    """
+
+    def __init__(
+        self,
+        theory: TheoryCard,
+        observable: DisObservable,
+        variable: Operator,
+        fixed: dict[int, Operator],
+    ) -> None:
+        self._theory, self._observable = theory, observable
+        order = theory.PTO if theory.PTODIS is None else theory.PTODIS
+        self._massless = Coefficients(theory, observable, MASSLESS, order)
+        # Each scheme's operator, and its terms as (sign, lowest Q, coefficients).
+        self._schemes = [(variable, [(1, 0.0, self._massless)])]
+        order += theory.FNS == "FONLL-B" and order == 1
+        for nf, operator in fixed.items():
+            massive, limit = (
+                Coefficients(theory, observable, scheme, order, nf)
+                for scheme in (MASSIVE, MASSLESS_LIMIT)
+            )
+            mass = (*theory.thresholds, np.inf)[nf - 3]
+            self._schemes.append((operator, [(1, 0.0, massive), (-1, mass, limit)]))
+
+    def weights(self, x: float, q2: float, y: float) -> Float[Array, "member node"]:
+        observable, q = self._observable, sqrt(q2)
+        if observable.is_cross_section:
+            factors = self._massless.cross_section(observable.kind, x, q2, y)
+        else:
+            factors = np.array([kind == observable.kind for kind in _STRUCTURE_FUNCTIONS], float)
+        mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
+        xi, transforms = target_mass_corrections(x, mu, factors, with_g2=self._theory.TMC == 3)
+        total = np.zeros(())
+        for operator, terms in self._schemes:
+            powers = (operator.alpha_s(q) / (4 * pi)) ** np.arange(3)
+            proton = np.zeros((len(PARTONS), len(NODES)))
+            for sign, coefficients in ((s, c) for s, lowest, c in terms if q >= lowest):
+                for kind, transform in transforms.items():
+                    by_order = coefficients.weights(kind, xi, q2)
+                    proton += sign * np.tensordot(powers, by_order, 1) @ transform
+            target = observable.protons * proton + (1 - observable.protons) * proton[_IN_A_NEUTRON]
+            total = total + operator.pull_back(target, q)
+        return total
+
+
+def target_mass_corrections(
+    x: float, mu: float, factors: Float[Array, "3"], *, with_g2: bool
+) -> tuple[float, dict[str, Float[Array, "node node"]]]:
+    """Write factors . (F2, FL, x F3) through the uncorrected ones at xi (arXiv:0709.1775):
+
+          F2 = x^2 / (xi^2 r^3) F2(xi)    + 6 mu x^3 / r^4 h2 + 12 mu^2 x^4 / r^5 g2
+          FL = x^2 / (xi^2 r) FL(xi)      + 4 mu x^3 / r^2 h2 + 8 mu^2 x^4 / r^3 g2
+        x F3 = x^2 / (xi^2 r^2) xi F3(xi) + 2 mu x^3 / r^3 h3
+
+    Here mu = M^2 / Q^2, r^2 = 1 + 4 mu x^2 and xi = 2 x / (1 + r); TMC = 1 leaves g2 out. The
+    integrals h and g are convolutions, which commute with the coefficient functions. So return
+    xi, and for each structure function the matrix to apply to the PDF first.
+    """
+    r = sqrt(1 + 4 * mu * x**2)
+    xi, (of_f2, of_fl, of_f3) = 2 * x / (1 + r), factors
+    shifted = (x / xi) ** 2 * np.eye(len(NODES))
+    h = mu * x**3 / xi * _integrals()[0]
+    g = mu**2 * x**4 * _integrals()[1] * with_g2
+    transforms = (
+        of_f2 * (shifted / r**3 + 6 * h / r**4 + 12 * g / r**5)
+        + of_fl * (4 * h / r**2 + 8 * g / r**3),
+        of_fl * shifted / r,
+        of_f3 * (shifted / r**2 + 2 * h / r**3),
+    )
+    return xi, {kind: t for kind, t in zip(_STRUCTURE_FUNCTIONS, transforms, strict=True) if t.any()}
+
+
+@cache
+def _integrals() -> list[Float[Array, "node node"]]:
+    """Return the matrices of xi int du F(u) / u^2 and of int du (u - xi) F(u) / u^2, from xi."""
+    return [convolution_matrix(Distribution(c)) for c in (lambda _: 1.0, lambda z: (1 - z) / z)]

@@ -1,0 +1,74 @@
+"""Evolve a PineAPPL grid, DIS or hadronic, into an FK table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pineappl.boc import BinsWithFillLimits, Order
+from pineappl.evolution import OperatorSliceInfo
+from pineappl.grid import Grid
+from pineappl.pids import PidBasis
+
+from nnpdf_tools.console import notice
+from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS
+from nnpdf_tools.pdf.grids import Q_MAX, X_MIN
+from nnpdf_tools.theory.building.nodes import NODES, interpolation
+from nnpdf_tools.theory.building.operators import Operator
+from nnpdf_tools.theory.fktable import FkTable
+from nnpdf_tools.theory.pineappl_file import check_protons, converted, panics_as
+
+
+def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
+    """Take the orders of QCD up to the theory's, and no electroweak correction."""
+    with panics_as(f"{path} is not a whole PineAPPL grid. Copy it again."):
+        grid = Grid.read(str(path))
+    check_protons(path, grid.convolutions)
+    if grid.pid_basis != PidBasis.Pdg:
+        grid.rotate_pid_basis(PidBasis.Pdg)
+    mask = Order.create_mask(grid.orders(), theory.PTO + 1, 0, False)
+    _note_missing_orders(path, [o.as_tuple()[0] for o in np.array(grid.orders())[mask]], theory)
+    # Evolution would add up bins that have the same limits.
+    widths = grid.bin_normalizations()
+    grid.set_bwfl(BinsWithFillLimits.from_fill_limits(np.arange(grid.bins() + 1.0).tolist()))
+    needs = grid.evolve_info(mask)
+    q = np.sqrt([*needs.fac1, *needs.ren1])
+    if len(q) == 0:
+        raise InputError(f"{path} is empty at this theory's order. Remove its dataset.")
+    if q.min() < theory.Q0 * (1 - 1e-9) or q.max() > Q_MAX or min(needs.x1) < X_MIN:
+        raise InputError(
+            f"{path} needs Q from {q.min():g} to {q.max():g} GeV and x from {min(needs.x1):g}, "
+            f"but the theory has Q from {theory.Q0:g} to {Q_MAX:g} GeV and x from {X_MIN:g}. "
+            "Delete those bins from the grid, or lower Q0."
+        )
+    with panics_as(f"PineAPPL cannot evolve {path}. Check it with `pineappl convolve`."):
+        table = grid.evolve(
+            [_slices(needs, h.convolution_types, theory.Q0, operator) for h in grid.convolutions],
+            mask,
+            (1.0, 1.0, 1.0),
+            needs.ren1,
+            [operator.alpha_s(q2**0.5) for q2 in needs.ren1],
+        )
+    return converted(table).scaled(1 / widths)
+
+
+def _note_missing_orders(path: Path, powers: list[int], theory: TheoryCard) -> None:
+    if powers and (reached := max(powers) - min(powers)) < theory.PTO:
+        notice(
+            f"Note: {path.name} is {ORDERS[reached]}, in a theory that is {theory.order_name}. "
+            "Give its dataset a C-factor.",
+            any_rank=True,
+        )
+
+
+def _slices(needs: Any, kind: Any, q0: float, operator: Operator) -> Iterator[tuple[Any, Any]]:
+    """Yield the operator at each scale of the grid, as it acts on f and not on x f."""
+    x, pids = np.asarray(needs.x1), list(needs.pids1)
+    partons = np.eye(len(PARTONS))[[PARTONS.index(pid or 21) for pid in pids]]
+    weights = np.einsum("ip,xn->ixpn", partons, interpolation(x) / x[:, None])
+    members = [EVOLUTION_IDS[member] for member in operator.members]
+    for q2 in needs.fac1:
+        info = OperatorSliceInfo(q0**2, members, NODES, q2, pids, x, PidBasis.Evol, kind)
+        yield info, np.ascontiguousarray(operator.pull_back(weights, q2**0.5) * NODES)

@@ -39,15 +39,18 @@ def n3fit_step(shared: Path, peer: Path, work: Path, name: str, stack: int, last
 
 def our_step(card: Path, last: int) -> tuple[int, float]:
     """Return the default width, and the seconds per replica per step from epoch 100 on."""
-    from nnpdf_tools.stages.fit import Worker
     from nnpdf_tools.stages.run_state import open_run
     from nnpdf_tools.stages.setupfit import set_up
+    from nnpdf_tools.stages.worker import Worker
 
     run = open_run(card, card.with_suffix(""))
     set_up(run)
     worker, reached = Worker(run), {}
-    worker.train(list(range(1, worker.width + 1)), lambda e: reached.update({e: time.monotonic()}))
-    return worker.width, (reached[last] - reached[100]) / (last - 100) / worker.width
+    width = worker.ensemble().width
+    worker.train(
+        [(0, n + 1) for n in range(width)], lambda e: reached.update({e: time.monotonic()})
+    )
+    return width, (reached[last] - reached[100]) / (last - 100) / width
 
 
 def peak_megabytes(card: Path, replicas: int) -> int:

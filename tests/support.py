@@ -10,7 +10,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
-SMALL_CARD = ROOT / "cards" / "small.yml"
+SMALL_CARD = ROOT / "tests" / "small.yml"
 
 
 def execute(*command, ranks=None, cwd=None, **variables):

@@ -27,7 +27,7 @@ class Figures:
     integrability: Float[Array, "5"]
 
 
-def _combinations(xf: Float[Array, "grid parton"], names: tuple[str, ...]) -> Array:
+def combinations(xf: Float[Array, "grid parton"], names: tuple[str, ...]) -> Array:
     return np.asarray(xf @ PARTONS_TO_EVOLUTION[[EVOLUTION.index(name) for name in names]].T)
 
 
@@ -37,14 +37,14 @@ def arc_lengths(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
     The nodes and the forward differences are n3fit's, so that the numbers are comparable.
     """
     x = np.array([np.linspace(*ends, _ARC_POINTS, endpoint=False) for ends in _ARC_SEGMENTS])
-    h = x[..., None] * interpolate(_combinations(xf, ARC_FLAVOURS), x)
+    h = x[..., None] * interpolate(combinations(xf, ARC_FLAVOURS), x)
     slope = np.diff(h, axis=1) / np.diff(x)[..., None]
     return np.asarray(simpson(np.sqrt(1 + slope**2), x=x[:, 1:, None], axis=1).sum(axis=0))
 
 
 def integrability(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
     """Return the sum of |x f| at the smallest x, which must vanish if int f dx is to exist."""
-    return np.asarray(np.abs(interpolate(_combinations(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
+    return np.asarray(np.abs(interpolate(combinations(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
 
 
 def veto(replicas: dict[int, Figures], ndata: int, thresholds: Thresholds) -> dict[int, str]:

@@ -1,5 +1,7 @@
 """Read a card from YAML, with errors that name the file, the key and the cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -16,14 +18,8 @@ S = TypeVar("S", bound=Section)
 MAX_BYTES = 2**20
 _MAX_ERRORS_SHOWN = 10
 
-# n3fit's keys that are not built, so that they are not mistaken for typing errors.
-_UNSUPPORTED_KEYS = frozenset({
-    "closuretest", "cuts_intersection_spec", "double_precision", "feature_scaling_points",
-    "fiatlux", "hyperscan_config", "kfold", "load", "load_weights_from_fit", "norm_threshold",
-    "parallel_models", "regularizer", "regularizer_args", "resample_negative_pseudodata",
-    "same_trvl_per_replica", "sampling", "save", "separate_multiplicative", "sum_rules",
-    "tensorboard", "theorycovmatconfig", "trial_specs", "use_cuts", "use_t0_sampling", "weight",
-})  # fmt: skip
+# n3fit's keys for what is not fitted here, so that they are not mistaken for typing errors.
+_OTHER_FITS = {"fiatlux": "QED", "positivity_bound": "polarised", "unpolarized_bc": "polarised"}
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -50,19 +46,19 @@ def load_card(path: Path) -> Card:
 
 
 def parse_card(text: bytes | str, source: str) -> Card:
-    return _parse(Card, text, source)
+    return parse(Card, text, source)
 
 
 def load(schema: type[S], path: Path) -> S:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is not a card: it is larger than the limit of 1 MiB.")
-        return _parse(schema, path.read_bytes(), str(path))
+        return parse(schema, path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a card or a run directory.") from None
 
 
-def _parse(schema: type[S], text: bytes | str, source: str) -> S:
+def parse(schema: type[S], text: bytes | str, source: str) -> S:
     try:
         document = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
@@ -73,8 +69,15 @@ def _parse(schema: type[S], text: bytes | str, source: str) -> S:
         ) from None
     except RecursionError:
         raise InputError(f"{source} is not a card: it is nested too deeply.") from None
-    try:
+    with explained(schema, source):
         return schema.model_validate(document)
+
+
+@contextmanager
+def explained(schema: type[Section], source: str) -> Iterator[None]:
+    """Turn a failed validation into one message."""
+    try:
+        yield
     except ValidationError as error:
         raise InputError(_report(schema, error.errors(), source)) from None
 
@@ -87,9 +90,9 @@ def _line(error: yaml.MarkedYAMLError) -> str:
     return f", line {error.problem_mark.line + 1}, {snippet!r}"
 
 
-def dump_card(card: Card) -> str:
+def dump_card(card: Section) -> str:
     """Write the card back as YAML, with only the keys that were given."""
-    document = card.model_dump(mode="json", exclude_unset=True)
+    document = card.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
@@ -107,8 +110,9 @@ def _explain(schema: type[Section], error: ErrorDetails) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
     key = "".join(steps).lstrip(".") or "the card"
     match error["type"]:
-        case "extra_forbidden" if error["loc"][-1] in _UNSUPPORTED_KEYS:
-            return f"{key} is an n3fit key that is not supported yet. Remove it."
+        case "extra_forbidden" if error["loc"][-1] in _OTHER_FITS:
+            kind = _OTHER_FITS[str(error["loc"][-1])]
+            return f"{key} is for {kind} fits, which are not supported. Use n3fit for them."
         case "extra_forbidden":
             hint = suggestion(str(error["loc"][-1]), _keys_beside(schema, error["loc"]))
             return f"{key} is not a known key.{hint or ' Remove it.'}"
@@ -130,6 +134,8 @@ def _keys_beside(section: type[Section], location: tuple[int | str, ...]) -> lis
     """Return the keys of the section that holds this location."""
     for step in location[:-1]:
         if isinstance(step, str):
-            annotation: Any = section.model_fields[step].annotation
-            section = (*get_args(annotation), annotation)[0]
+            inner: Any = section.model_fields[step].annotation
+            while get_args(inner):
+                inner = get_args(inner)[0]
+            section = inner
     return list(section.model_fields)

@@ -1,25 +1,30 @@
-"""Every key of the card, with its default and its limits. The keys are n3fit's, plus `replicas`."""
+"""The keys of the card, with their defaults and their limits. Nearly all are n3fit's."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.card.parameters import REQUIRED, Parameters
+from nnpdf_tools.card.scan import Folds, SearchSpace, TrialSpecs
 from nnpdf_tools.card.values import (
     FormulaText,
     Fraction,
     Names,
     Positive,
-    Range,
     Section,
     Seed,
     TheoryId,
     Whole,
+    listed,
     one_of,
     refuse_repeats,
 )
 
 MAX_REPLICAS = 9999  # LHAPDF numbers its members with four digits
-FIT_FLAVOURS = ("sng", "g", "v", "v3", "v8", "t3", "t8", "t15")
+
+_PRESCRIPTIONS = ("3", "3r", "3f", "5", "5bar", "7", "9")
 
 
 class DatasetInput(Section):
@@ -27,6 +32,7 @@ class DatasetInput(Section):
     variant: Names = ()
     frac: Fraction = 1.0
     cfac: Names = ()
+    weight: Positive = 1.0
 
     @field_validator("cfac")
     @classmethod
@@ -57,11 +63,23 @@ class IntegrabilitySets(Section):
     integdatasets: Constraints = ()
 
 
+class TheoryInput(Section):
+    theoryid: TheoryId
+
+
 class DataCuts(Section):
     t0pdfset: str
     q2min: float = 3.49
     w2min: float = 12.5
     maxTau: float = 0.08
+    use_cuts: Annotated[str, one_of("internal", "fromintersection")] = "internal"
+    cuts_intersection_spec: tuple[TheoryInput, ...] = ()
+
+    @model_validator(mode="after")
+    def _intersects_something(self) -> Self:
+        if (self.use_cuts == "fromintersection") != bool(self.cuts_intersection_spec):
+            raise ValueError("needs use_cuts: fromintersection and cuts_intersection_spec together")
+        return self
 
     @property
     def t0_is_fitted(self) -> bool:
@@ -85,91 +103,66 @@ class CutRule(Section):
         return self
 
 
-class TheoryInput(Section):
-    theoryid: TheoryId
+class VariedTheory(TheoryInput):
+    xif: float
+    xir: float
 
-
-class Optimizer(Section):
-    optimizer_name: Annotated[str, one_of("Nadam")]
-    learning_rate: Positive = 1e-3
-    clipnorm: Positive = 1.0
-
-
-class Multiplier(Section):
-    initial: Positive | None = None
-    multiplier: Positive | None = None
-
-
-class PositivityMultiplier(Multiplier):
-    threshold: Positive = 1e-6
-
-
-class Parameters(Section):
-    nodes_per_layer: tuple[Annotated[Whole, Field(ge=1, le=1000)], ...] = Field(max_length=20)
-    activation_per_layer: tuple[Annotated[str, one_of("tanh", "sigmoid", "linear")], ...]
-    initializer: Annotated[str, one_of("glorot_normal")] = "glorot_normal"
-    layer_type: Annotated[str, one_of("dense")] = "dense"
-    dropout: float = 0.0
-    optimizer: Optimizer
-    epochs: Annotated[Whole, Field(ge=1, le=10**7)]
-    stopping_patience: Fraction = 1.0
-    stopping_delta: Annotated[float, Field(ge=0)] = 0.0
-    threshold_chi2: Positive = 10.0
-    positivity: PositivityMultiplier = Field(default_factory=PositivityMultiplier)
-    integrability: Multiplier = Field(default_factory=Multiplier)
-
-    @field_validator("dropout")
+    @field_validator("xif", "xir")
     @classmethod
-    def _no_dropout(cls, rate: float) -> float:
-        if rate != 0:
-            raise ValueError("is not supported yet; set it to 0")
-        return rate
+    def _by_a_factor_of_two(cls, factor: float) -> float:
+        if factor not in (0.5, 1, 2):
+            raise ValueError("must be 0.5, 1 or 2")
+        return factor
+
+
+class TheoryCovariance(Section):
+    point_prescriptions: Annotated[
+        tuple[Annotated[str, one_of(*(f"{n} point" for n in _PRESCRIPTIONS))], ...], listed
+    ] = ()
+    pdf: str | None = None
+    varied_theories: tuple[VariedTheory, ...] = ()
+    user_covmat_path: str | None = None
+    mult_factor: Positive = 1.0
+    use_thcovmat_in_fitting: bool = True
+    use_thcovmat_in_sampling: bool = True
 
     @model_validator(mode="after")
-    def _layers_fit_together(self) -> Self:
-        if len(self.activation_per_layer) != len(self.nodes_per_layer):
-            raise ValueError("needs one activation_per_layer for each of nodes_per_layer")
-        if self.nodes_per_layer[-1:] != (len(FIT_FLAVOURS),):
-            raise ValueError(
-                f"needs nodes_per_layer to end in {len(FIT_FLAVOURS)}, one for each flavour "
-                "of fitting.basis"
-            )
+    def _has_a_source(self) -> Self:
+        refuse_repeats(self.point_prescriptions)
+        refuse_repeats(f"xif {v.xif} with xir {v.xir}" for v in self.varied_theories)
+        if not self.point_prescriptions and self.user_covmat_path is None:
+            raise ValueError("needs point_prescriptions or a user_covmat_path")
+        if self.point_prescriptions and self.pdf is None:
+            raise ValueError("needs the pdf with which to compute the shifts")
+        if self.varied_theories and not self.point_prescriptions:
+            raise ValueError("has varied_theories but no point_prescriptions; add or remove one")
+        if self.mult_factor != 1 and self.user_covmat_path is None:
+            raise ValueError("has a mult_factor, which scales only a user_covmat_path; remove it")
         return self
 
 
-class BasisFlavour(Section):
-    fl: Annotated[str, one_of(*FIT_FLAVOURS)]
-    smallx: Range
-    largex: Range
-    trainable: bool = Field(default=True, validate_default=True)
-
-    @field_validator("largex")
-    @classmethod
-    def _vanishes_at_one(cls, limits: tuple[float, float]) -> tuple[float, float]:
-        if limits[0] < 0 or limits[1] == 0:
-            raise ValueError("must be positive, so that the PDF vanishes at x = 1")
-        return limits
-
-    @field_validator("trainable")
-    @classmethod
-    def _fixed_exponents(cls, trainable: bool) -> bool:
-        if trainable:
-            raise ValueError("is true (the default), which is not supported yet; set it to false")
-        return trainable
+class ClosureTest(Section):
+    fakedata: bool = True
+    fakepdf: str
+    fakenoise: bool = False
+    filterseed: Seed = 0
+    faketheoryid: TheoryId | None = None
+    out_of_sample: Names = ()
 
 
-class Fitting(Section):
-    fitbasis: Annotated[str, one_of("EVOL")]
-    basis: tuple[BasisFlavour, ...]
-    savepseudodata: bool = True
+class FutureTest(Section):
+    future: Annotated[Names, Field(min_length=1)]
 
-    @field_validator("basis")
-    @classmethod
-    def _complete(cls, basis: tuple[BasisFlavour, ...]) -> tuple[BasisFlavour, ...]:
-        refuse_repeats(entry.fl for entry in basis)
-        if missing := [fl for fl in FIT_FLAVOURS if fl not in {entry.fl for entry in basis}]:
-            raise ValueError(f"needs an entry for {', '.join(missing)}")
-        return basis
+
+# n3fit finds these keys in a section as well as at the top of the card.
+_ALSO_AT_THE_TOP = {
+    "sampling": ("separate_multiplicative", "use_t0_sampling", "resample_negative_pseudodata"),
+    "datacuts": ("norm_threshold", "use_t0_sampling"),
+}
+_WITHOUT_EFFECT_ON_REPLICAS = (
+    "description", "replicas", "debug", "maxcores", "parallel_models", "tensorboard", "save",
+    "hyperscan_config", "kfold",
+)  # fmt: skip
 
 
 class Card(Section):
@@ -181,53 +174,95 @@ class Card(Section):
     datacuts: DataCuts
     drop_internal_rules: Names = ()
     added_filter_rules: tuple[CutRule, ...] = ()
+    norm_threshold: Positive | None = None
     theory: TheoryInput
+    theorycovmatconfig: TheoryCovariance | None = None
+    closuretest: ClosureTest | None = None
     genrep: bool = True
+    use_t0_sampling: bool = True
+    separate_multiplicative: bool = False
+    resample_negative_pseudodata: bool = False
     mcseed: Seed | None = None
     trvlseed: Seed
     nnseed: Seed
     diagonal_basis: bool = True
     diagonal_frac: Fraction = 0.75
-    parameters: Parameters
+    same_trvl_per_replica: bool = False
+    parameters: Parameters = Field(default_factory=Parameters)
     fitting: Fitting
     positivity: PositivitySets = Field(default_factory=PositivitySets)
     integrability: IntegrabilitySets = Field(default_factory=IntegrabilitySets)
+    double_precision: bool = False
+    load: str | None = None
+    load_weights_from_fit: str | None = None
+    trial_specs: TrialSpecs | None = None
+    hyperscan_config: SearchSpace | None = None
+    kfold: Folds | None = None
+    futuretest: FutureTest | None = None
     debug: bool = False
     maxcores: Whole | None = None
+    parallel_models: bool | None = None
+    tensorboard: dict[str, str] | None = None
+    save: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lift_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        card = dict(given)
+        for name, keys in _ALSO_AT_THE_TOP.items():
+            if isinstance(section := card.get(name), dict):
+                refuse_repeats([*card, *(key for key in keys if key in section)])
+                card |= {key: section[key] for key in keys if key in section}
+                card[name] = {key: value for key, value in section.items() if key not in keys}
+        return {key: value for key, value in card.items() if key != "sampling" or value}
 
     @model_validator(mode="after")
-    def _noise_has_a_seed(self) -> Self:
+    def _fits_together(self) -> Self:
         if self.genrep and self.mcseed is None:
             raise ValueError("needs an mcseed, or genrep: false")
+        if self.load and self.load_weights_from_fit:
+            raise ValueError("has both load and load_weights_from_fit; keep one")
+        if self.trial_specs is None:
+            if missing := [key for key in REQUIRED if key not in self.parameters.model_fields_set]:
+                raise ValueError(f"needs {', '.join(f'parameters.{key}' for key in missing)}")
+            self.fitting.check(self.parameters)
+        for key, names in self._left_out().items():
+            if unknown := [name for name in names if name not in self.dataset_names]:
+                raise ValueError(f"has {', '.join(unknown)} in {key}; add it to dataset_inputs")
+            if set(names) == set(self.dataset_names):
+                raise ValueError(f"has every dataset in {key}, and none left to fit; remove some")
         return self
+
+    def _left_out(self) -> dict[str, tuple[str, ...]]:
+        return {
+            "closuretest.out_of_sample": self.closure.out_of_sample if self.closure else (),
+            "futuretest.future": self.futuretest.future if self.futuretest else (),
+        }
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return [entry.dataset for entry in self.dataset_inputs]
 
     @property
     def constraints(self) -> tuple[ConstraintInput, ...]:
         """The positivity sets, then the integrability sets."""
         return self.positivity.posdatasets + self.integrability.integdatasets
 
-    def idle_keys(self) -> list[str]:
-        """Say which of the keys that were given have no effect, and why."""
-        idle = {
-            "maxcores has no effect: the ranks set the cores, one each (mpirun -n CORES).": (
-                self.maxcores is not None
-            ),
-            "debug has no effect: every fit is reproducible.": self.debug,
-            "frac has no effect with diagonal_basis: true, where diagonal_frac sets the split.": (
-                self.diagonal_basis and any(entry.frac != 1 for entry in self.dataset_inputs)
-            ),
-            "diagonal_frac has no effect with diagonal_basis: false, where frac sets the split.": (
-                not self.diagonal_basis and "diagonal_frac" in self.model_fields_set
-            ),
-            "mcseed has no effect with genrep: false.": not self.genrep and self.mcseed is not None,
-        }
-        return [text for text, applies in idle.items() if applies]
+    @property
+    def closure(self) -> ClosureTest | None:
+        """The closure test, if it replaces the data."""
+        return self.closuretest if self.closuretest and self.closuretest.fakedata else None
 
-    def differences(self, other: "Card") -> list[str]:
+    @property
+    def held_out(self) -> set[str]:
+        """The datasets that are predicted but not fitted."""
+        return {name for names in self._left_out().values() for name in names}
+
+    def differences(self, other: "Card", also: Collection[str] = ()) -> list[str]:
         """Return the keys that would make the other card's replicas differ from this one's."""
-        harmless: dict[str, Any] = dict.fromkeys(
-            ("description", "replicas", "debug", "maxcores"), True
-        )
+        harmless: dict[str, Any] = {k: True for k in _WITHOUT_EFFECT_ON_REPLICAS if k not in also}
         harmless |= {"added_filter_rules": {"__all__": {"reason"}}, "fitting": {"savepseudodata"}}
         return _differing_keys(
             self.model_dump(exclude=harmless), other.model_dump(exclude=harmless)
@@ -237,7 +272,7 @@ class Card(Section):
 def _differing_keys(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
     keys = []
     for key, value in ours.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and isinstance(theirs[key], dict) and key != "override":
             keys += [f"{key}.{inner}" for inner in _differing_keys(value, theirs[key])]
         elif value != theirs[key]:
             keys.append(key)

@@ -131,12 +131,44 @@ def export(run: "Run") -> Result:
 
 
 @nnpdf.command()
+@stage(summaries.scan)
+@click.option(
+    "--trials", type=click.IntRange(1, 99999), help="How many trials the scan has in the end."
+)
+@click.option(
+    "--select",
+    type=click.IntRange(min=1),
+    default=10,
+    show_default=True,
+    help="The most to select.",
+)
+@click.option(
+    "--replay",
+    metavar="ID",
+    type=click.IntRange(min=0),
+    help="Only fit this trial again, or for 0 the card's own parameters.",
+)
+@stack_width_option
+def hyperscan(
+    run: "Run", trials: int | None, select: int, replay: int | None, stack_width: int | None
+) -> Result:
+    """Tune the hyperparameters on k folds of the data."""
+    from nnpdf_tools.stages import hyperscan
+
+    if trials is not None and replay is None:
+        return hyperscan.scan(run, trials, select, stack_width)
+    if trials is None and replay is not None:
+        return hyperscan.replay(run, replay, stack_width)
+    raise click.UsageError("Give either --trials or --replay.")
+
+
+@nnpdf.command()
 @stage(summaries.chi2)
 @click.option(
     "--pdf",
     required=True,
     metavar="SET[/MEMBER]",
-    help="The name of an LHAPDF set, or the path of its folder. Member 0 by default.",
+    help="The name of an LHAPDF set, its folder, or a run. Member 0 by default.",
 )
 def chi2(run: "Run", pdf: str) -> Result:
     """Compare any LHAPDF set with the card's data."""

@@ -53,10 +53,11 @@ def stage(
         @printing(summary, check)
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
-            from nnpdf_tools.stages.run_state import open_run  # keeps --help fast
+            from nnpdf_tools.card.notices import idle_keys  # keeps --help fast
+            from nnpdf_tools.stages.run_state import open_run
 
             run = world().once(lambda: open_run(card, output))
-            for text in run.card.idle_keys():
+            for text in idle_keys(run.card):
                 notice(f"Note: {text}")
             return command(run, **options)
 

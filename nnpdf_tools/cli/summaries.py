@@ -71,6 +71,23 @@ def chi2(result: Result) -> str:
     )
 
 
+def scan(result: Result) -> str:
+    rows = [
+        (
+            f"{trial['id']}{'*' * (trial['id'] in result['selected'])}",
+            *(trial[key] for key in ("loss", "chi2", "phi2")),
+            "-".join(map(str, (settings := trial["parameters"])["nodes_per_layer"])),
+            settings["activation_per_layer"][0],
+            settings["optimizer"]["optimizer_name"],
+            trial["status"],
+        )
+        for trial in result["trials"]
+    ]
+    header = ("trial", "loss", "chi2", "phi2", "nodes", "activation", "optimizer", "status")
+    where = f"\n* selected. Their cards, the table and the plots are in {result.get('summary')}"
+    return _table(header, rows) + (where if "summary" in result else "")
+
+
 def built_theory(result: Result) -> str:
     return (
         f"{result['path']} has the {result['tables']} tables of these datasets, "

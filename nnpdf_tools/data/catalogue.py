@@ -36,6 +36,7 @@ class Entry:
 
     name: str
     process_type: str
+    process: str  # the coarser kind, within which scale variations are correlated
     size: int
     kinematics: Path
     central: Path | None  # positivity and integrability sets have no data
@@ -62,9 +63,10 @@ def read_yaml(path: Path) -> Any:
 @cache
 def _observables() -> dict[str, tuple[Path, dict[str, Any]]]:
     return {
-        f"{path.parent.name}_{observable['observable_name']}": (path.parent, observable)
+        f"{path.parent.name}_{observable['observable_name']}": (path.parent, metadata | observable)
         for path in sorted(package_folder().glob("commondata/*/metadata.yaml"))
-        for observable in read_yaml(path)["implemented_observables"]
+        for metadata in [read_yaml(path)]
+        for observable in metadata["implemented_observables"]
     }
 
 
@@ -98,6 +100,7 @@ def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Entry:
     return Entry(
         name=name,
         process_type=observable["process_type"],
+        process=observable["nnpdf_metadata"]["nnpdf31_process"],
         size=observable["ndata"],
         kinematics=folder / observable["kinematics"]["file"],
         central=folder / central if central else None,

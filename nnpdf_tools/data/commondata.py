@@ -1,7 +1,8 @@
 """Read a dataset's kinematics, central values and uncertainties."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +24,31 @@ class Measurement:
     errors: Float[Array, "point source"]  # absolute values
     multiplicative: Bool[Array, "source"]
     nuisances: tuple[str | None, ...]  # one name per source; None where it is uncorrelated
+
+    def scaled_to(self, values: Float[Array, "point"]) -> "Measurement":
+        """Return other central values, with the same relative size of multiplicative errors."""
+        undefined = (self.central == 0) & self.errors[:, self.multiplicative].any(axis=1)
+        if undefined.any():
+            raise InputError(
+                f"{self.name} has a multiplicative error on a value of zero, which cannot be "
+                f"rescaled. Cut it with the rule idat != {self.kept[undefined][0]} in "
+                "added_filter_rules."
+            )
+        scale = values / np.where(self.central == 0, 1, self.central)
+        errors = self.errors * np.where(self.multiplicative, scale[:, None], 1)
+        return replace(self, central=values, errors=errors)
+
+
+def by_dataset(measurements: Sequence[Measurement], values: Array) -> list[Array]:
+    """Cut a vector over all the points into one for each measurement."""
+    return np.split(values, np.cumsum([len(measurement.kept) for measurement in measurements])[:-1])
+
+
+def scaled_to(
+    measurements: Sequence[Measurement], values: Float[Array, "point"]
+) -> tuple[Measurement, ...]:
+    parts = zip(measurements, by_dataset(measurements, values), strict=True)
+    return tuple(measurement.scaled_to(part) for measurement, part in parts)
 
 
 def read_kinematics(entry: Entry) -> list[dict[str, float]]:

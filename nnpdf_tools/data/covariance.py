@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from nnpdf_tools.arrays import Array, Float, Int, Shaped
+from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.errors import InputError
 
-_SMALLEST_EIGENVALUE = 1e-12
+_SINGULAR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -31,43 +31,60 @@ class Block:
     def correlation(self) -> Float[Array, "point point"]:
         return (self.eigenvectors * self.eigenvalues) @ self.eigenvectors.T
 
+    def colour(self, z: Float[Array, "point"]) -> Float[Array, "point"]:
+        """Return L z with L L^T = C, where L = diag(sigma) U sqrt(lambda) U^T.
+
+        This square root, unlike the eigenvectors in it, is the same on every machine.
+        """
+        modes = np.sqrt(self.eigenvalues) * (z @ self.eigenvectors)
+        return np.asarray(self.sigma * (self.eigenvectors @ modes))
+
     def whiten(self, shifts: Float[Array, "point column"]) -> Float[Array, "mode column"]:
         """Express shifts of the data as eigenmodes of unit variance."""
         modes = self.eigenvectors.T @ (shifts / self.sigma[:, None])
         return modes / np.sqrt(self.eigenvalues)[:, None]
 
 
-@dataclass(frozen=True)
-class Data:
-    """All the points of a fit, each labelled by its dataset and its index before the cuts."""
+def covariance_blocks(
+    measurements: Sequence[Measurement],
+    included: Bool[Array, "point"],
+    theory: Float[Array, "point point"] | None = None,
+    smallest_eigenvalue: float | None = None,
+) -> tuple[Block, ...]:
+    """Factorise the covariance of the included points, with the correlations between datasets.
 
-    dataset: Shaped[Array, "point"]
-    index: Int[Array, "point"]
-    central: Float[Array, "point"]
-    blocks: tuple[Block, ...]
+        C_ij = delta_ij s_i^2 + sum_k beta_ik beta_jk + theory_ij
 
-    def chi2(self, prediction: Float[Array, "point"]) -> float:
-        """Return (T - D)^T C^-1 (T - D), not divided by the number of points."""
-        residual = (prediction - self.central)[:, None]
-        return float(sum(np.sum(b.whiten(residual[b.points]) ** 2) for b in self.blocks))
-
-
-def combine(
-    measurements: Sequence[Measurement], t0: Sequence[Float[Array, "point"]] | None = None
-) -> Data:
-    """Join datasets, with the correlations between them.
-
-        C_ij = delta_ij s_i^2 + sum_k beta_ik beta_jk
-
-    A multiplicative error is rescaled by T0_i / D_i, where T0 is a fixed prediction: scaled by
-    the data themselves, it would bias the fit low (arXiv:0912.2276). Without t0, this is the
-    experimental covariance.
+    Lower eigenvalues of the correlation matrix are raised to `smallest_eigenvalue`
+    (arXiv:2207.00690). Without one, a singular matrix is refused.
     """
+    variance, beta = _sources(measurements)
+    dataset = np.concatenate([np.full(len(m.kept), m.name) for m in measurements])
+    chosen, blocks = np.flatnonzero(included), []
+    for linked in _linked(beta[chosen], None if theory is None else theory[np.ix_(chosen, chosen)]):
+        points = chosen[linked]
+        shifts = beta[points][:, np.unique(beta[points].indices)].toarray()
+        covariance = np.diag(variance[points]) + shifts @ shifts.T
+        if theory is not None:
+            covariance += theory[np.ix_(points, points)]
+        blocks.append(_block(points, covariance, dataset[points], smallest_eigenvalue))
+    return tuple(blocks)
+
+
+def correlated_points(
+    measurements: Sequence[Measurement], theory: Float[Array, "point point"] | None
+) -> list[Int[Array, "point"]]:
+    """Return the points of each block, which do not depend on the sizes of the errors."""
+    return _linked(_sources(measurements)[1], theory)
+
+
+def _sources(measurements: Sequence[Measurement]) -> tuple[Float[Array, "point"], sparse.csr_array]:
+    """Return s^2 and beta, which has a column for each nuisance parameter."""
     nuisances: dict[str, int] = {}
     variances, rows, columns, shifts = [], [], [], []
     start = 0
-    for number, measurement in enumerate(measurements):
-        errors = measurement.errors if t0 is None else _t0_errors(measurement, t0[number])
+    for measurement in measurements:
+        errors = measurement.errors
         column = np.array([
             -1 if name is None else nuisances.setdefault(name, len(nuisances))
             for name in measurement.nuisances
@@ -78,52 +95,35 @@ def combine(
         columns.append(column[source])
         shifts.append(errors[point, source])
         start += len(errors)
-    beta = sparse.csr_array(
+    return np.concatenate(variances), sparse.csr_array(
         (np.concatenate(shifts), (np.concatenate(rows), np.concatenate(columns))),
         shape=(start, len(nuisances)),
     )
-    dataset = np.concatenate([np.full(len(m.kept), m.name) for m in measurements])
-    variance = np.concatenate(variances)
-    return Data(
-        dataset=dataset,
-        index=np.concatenate([m.kept for m in measurements]),
-        central=np.concatenate([m.central for m in measurements]),
-        blocks=tuple(_block(p, variance[p], beta[p], dataset[p]) for p in _linked_points(beta)),
-    )
 
 
-def _t0_errors(data: Measurement, t0: Float[Array, "point"]) -> Float[Array, "point source"]:
-    undefined = (data.central == 0) & data.errors[:, data.multiplicative].any(axis=1)
-    if undefined.any():
-        raise InputError(
-            f"{data.name} has a multiplicative error on a value of zero, which cannot be rescaled. "
-            f"Cut it with the rule idat != {data.kept[undefined][0]} in added_filter_rules."
-        )
-    scale = t0 / np.where(data.central == 0, 1, data.central)
-    return data.errors * np.where(data.multiplicative, scale[:, None], 1)
-
-
-def _linked_points(beta: sparse.csr_array) -> list[Int[Array, "point"]]:
+def _linked(
+    beta: sparse.csr_array, theory: Float[Array, "point point"] | None
+) -> list[Int[Array, "point"]]:
     """Group the points that a chain of shared nuisance parameters connects."""
-    links = beta != 0
-    _, component = connected_components(sparse.block_array([[None, links], [links.T, None]]))
+    links, direct = beta != 0, None if theory is None else sparse.csr_array(theory != 0)
+    _, component = connected_components(sparse.block_array([[direct, links], [links.T, None]]))
     component = component[: beta.shape[0]]
     return [np.flatnonzero(component == number) for number in np.unique(component)]
 
 
 def _block(
     points: Int[Array, "point"],
-    variance: Float[Array, "point"],
-    beta: sparse.csr_array,
+    covariance: Float[Array, "point point"],
     dataset: Shaped[Array, "point"],
+    smallest_eigenvalue: float | None,
 ) -> Block:
-    shifts = beta[:, np.unique(beta.indices)].toarray()
-    covariance = np.diag(variance) + shifts @ shifts.T
     sigma = np.sqrt(np.diag(covariance))
     worst = int(np.argmin(sigma))
     if sigma[worst] > 0:
         eigenvalues, eigenvectors = np.linalg.eigh(covariance / np.outer(sigma, sigma))
-        if eigenvalues[0] > _SMALLEST_EIGENVALUE:
+        if smallest_eigenvalue is not None:
+            return Block(points, sigma, np.maximum(eigenvalues, smallest_eigenvalue), eigenvectors)
+        if eigenvalues[0] > _SINGULAR:
             return Block(points, sigma, eigenvalues, eigenvectors)
         worst = int(np.argmax(np.abs(eigenvectors[:, 0])))
     raise InputError(

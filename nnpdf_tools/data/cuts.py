@@ -46,7 +46,7 @@ def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kep
     ]
     if not rules:
         return np.arange(entry.size)
-    limits = card.datacuts.model_dump(exclude={"t0pdfset"})
+    limits = card.datacuts.model_dump(include={"q2min", "w2min", "maxTau"})
     points = [
         _with_synonyms(kinematics) | limits | {"idat": index, "central_value": float(value)}
         for index, (kinematics, value) in enumerate(

@@ -23,6 +23,11 @@ EVOLUTION = tuple(EVOLUTION_IDS)
 # Below their thresholds the heavy quarks vanish, and c = cbar unless V15 is fitted.
 _STAND_INS = {"t15": "sng", "t24": "sng", "t35": "sng", "v15": "v", "v24": "v", "v35": "v"}
 
+_FLAVOUR_PARTONS = {
+    "d": [1], "u": [2], "s": [3], "c": [4], "dbar": [-1], "ubar": [-2], "sbar": [-3], "cbar": [-4],
+    "cp": [4, -4],
+}  # fmt: skip
+
 
 def _partons_to_evolution() -> Float[Array, "evolution parton"]:
     quarks = (2, 1, 3, 4, 5, 6)
@@ -50,12 +55,26 @@ def active_members(nf: int) -> tuple[str, ...]:
     return ("sng", "g", "v", *(f"{kind}{n * n - 1}" for kind in "vt" for n in range(2, nf + 1)))
 
 
-def fit_to_evolution(flavours: Sequence[str]) -> Float[Array, "evolution flavour"]:
+def fit_to_evolution(members: Sequence[str]) -> Float[Array, "evolution member"]:
     """Return the matrix that fills the evolution basis from the fitted members of it."""
-    sources = [name if name in flavours else _STAND_INS.get(name) for name in EVOLUTION]
-    return np.array([[source == flavour for flavour in flavours] for source in sources], float)
+    sources = [name if name in members else _STAND_INS.get(name) for name in EVOLUTION]
+    return np.array([[source == member for member in members] for source in sources], float)
 
 
-def fit_to_partons(flavours: Sequence[str]) -> Float[Array, "parton flavour"]:
-    matrix = EVOLUTION_TO_PARTONS @ fit_to_evolution(flavours)
+def flavours_to_members(
+    flavours: Sequence[str], members: Sequence[str]
+) -> Float[Array, "member flavour"]:
+    """Return the rotation from a fit basis to the members of the evolution basis that it spans."""
+    partons = fit_to_partons(members)
+    rows = [
+        np.eye(len(members))[members.index(name)]
+        if name in members
+        else sum(partons[PARTONS.index(parton)] for parton in _FLAVOUR_PARTONS[name])
+        for name in flavours
+    ]
+    return np.linalg.inv(rows).round(12)
+
+
+def fit_to_partons(members: Sequence[str]) -> Float[Array, "parton member"]:
+    matrix = EVOLUTION_TO_PARTONS @ fit_to_evolution(members)
     return np.where(np.abs(matrix) < 1e-12, 0, matrix)  # absent quarks must be exactly zero

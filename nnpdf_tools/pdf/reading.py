@@ -14,6 +14,7 @@ import yaml
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.storage.run_directory import RunDirectory
 
 _ROUNDING = 1e-7  # sets print their limits to eight digits
 _FLOORS = (-np.inf, 0.0, 1e-10)  # by the value of ForcePositive, which NeoPDF ignores
@@ -30,12 +31,16 @@ def member_path(folder: Path, member: int) -> Path:
 
 
 def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
-    """Return the file of SET or SET/MEMBER, where SET is a name or the path of a set's folder."""
+    """Return the file of SET or SET/MEMBER, where SET is a name, a set's folder or a run."""
     head, _, tail = name.rpartition("/")
     readings = [(name, 0), (head, int(tail))] if head and tail.isdecimal() else [(name, 0)]
     folders = [*(folder.absolute() for folder in more_folders), *_search_path()]
     for set_name, member in readings:
         for folder in (Path(os.path.normpath(p / set_name)) for p in [*folders, Path.cwd()]):
+            if RunDirectory(folder).setup.is_file():
+                folder = RunDirectory(folder).lhapdf
+                if not folder.is_dir():
+                    raise InputError(f"the run {set_name} has no set. Finish it with `nnpdf run`.")
             if not info_path(folder).is_file():
                 continue
             if not member_path(folder, member).is_file():

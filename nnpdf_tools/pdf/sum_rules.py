@@ -12,11 +12,11 @@ from nnpdf_tools.pdf.grids import X_MIN, stretched, unstretched
 # a sum rule by 1e-4 or more.
 _NODES = 62
 _STRETCH = 20.0
-_VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0}
+_VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0, "v15": 3.0}
 
 
 class SumRules(NamedTuple):
-    """With I_j = sum_n weights_jn x f_j(x_n), each flavour is scaled by
+    """With I_j = sum_n weights_jn x f_j(x_n), each member is scaled by
 
         A_i = (target_i - sum_j others_ij I_j) / I_i
 
@@ -25,10 +25,10 @@ class SumRules(NamedTuple):
     """
 
     x: Float[Array, "node"]
-    weights: Float[Array, "flavour node"]
-    target: Float[Array, "flavour"]
-    others: Float[Array, "flavour flavour"]
-    ruled: Float[Array, "flavour"]
+    weights: Float[Array, "member node"]
+    target: Float[Array, "member"]
+    others: Float[Array, "member member"]
+    ruled: Float[Array, "member"]
 
 
 def quadrature() -> tuple[Float[Array, "node"], Float[Array, "node"]]:
@@ -42,12 +42,19 @@ def quadrature() -> tuple[Float[Array, "node"], Float[Array, "node"]]:
     return x, half_range * weights * x / (1 + _STRETCH * x)
 
 
-def sum_rules(flavours: Sequence[str]) -> SumRules:
+def sum_rules(members: Sequence[str], mode: str = "ALL") -> SumRules:
+    """`mode` is the card's. With ALLBUTCSR, V15 is free and int V = 4 - int V15 / 3."""
     x, dx = quadrature()
+    targets = {"g": 1.0} if mode not in ("VSR", "NONE") else {}
+    targets |= _VALENCE if mode not in ("MSR", "NONE") else {}
+    others = {("g", "sng"): 1.0} if "g" in targets else {}
+    if mode == "ALLBUTCSR":
+        del targets["v15"]
+        targets["v"], others["v", "v15"] = 4.0, 1 / 3
     return SumRules(
         x=x,
-        weights=np.stack([dx / x if name in _VALENCE else dx for name in flavours]),
-        target=np.array([_VALENCE.get(name, 1.0) for name in flavours]),
-        others=np.array([[(i, j) == ("g", "sng") for j in flavours] for i in flavours], float),
-        ruled=np.array([name == "g" or name in _VALENCE for name in flavours], float),
+        weights=np.stack([dx / x if name in _VALENCE else dx for name in members]),
+        target=np.array([targets.get(name, 1.0) for name in members]),
+        others=np.array([[others.get((i, j), 0.0) for j in members] for i in members]),
+        ruled=np.array([name in targets for name in members], float),
     )

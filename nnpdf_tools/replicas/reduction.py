@@ -1,15 +1,17 @@
 """Reduce a replica's chi2, with either split, to small quadratic forms.
 
 Thousands of DIS points are linear in a few hundred PDF values, so they span a space of about
-270 dimensions. Take as coordinates y a basis of that space, and each non-linear point as it
+250 dimensions. Take as coordinates y a basis of that space, and each non-linear point as it
 is. Then the predictions are T = P y, and the chi2 of any subset of the points or modes is
 
     |W (P y - D)|^2 = d^T G d,    d = (y - centre, 1),    G = Z^T Z,    Z = W (P, P centre - D),
 
-where W whitens that subset. The basis is orthonormal after whitening, and the centre is near the
-data, so single precision loses nothing to cancellations.
+where W whitens that subset. The centre is near the data, so single precision loses nothing to
+cancellations. The coordinates depend on no measured value, so fits to different data or to
+different subsets of them share one stack, and nothing that is held out can reach a fit.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +20,8 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
-from nnpdf_tools.data.covariance import Block, Data
+from nnpdf_tools.data.covariance import Block
+from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.replicas.sampling import Sample
 from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, Convolution
 
@@ -30,8 +33,25 @@ _GROUP_POINTS = 96
 class Chi2Forms(NamedTuple):
     """One replica's matrices G, for training and validation, in each group of coordinates."""
 
+    centre: Float[Array, "coordinate"]
     matrices: tuple[Float[Array, "coordinate+1 2 coordinate+1"], ...]
     points: Float[Array, "2"]  # how many train, and how many validate
+
+
+class _Group(NamedTuple):
+    """Points that are correlated with none outside, and their coordinates."""
+
+    points: Int[Array, "point"]
+    expansion: Float[Array, "point coordinate"]  # P
+    projection: Float[Array, "coordinate point"]  # from predictions to coordinates
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """`tables` predicts the coordinates, group after group, and then the constraints."""
+
+    tables: Convolution
+    groups: list[_Group]
 
 
 @dataclass(frozen=True)
@@ -58,77 +78,93 @@ class _Part:
         return np.asarray(solve_triangular(root, scaled, lower=True, check_finite=False))
 
 
-@dataclass(frozen=True)
-class Reduction:
-    """`tables` predicts the coordinates, group after group, and then the constraints."""
+class ReducedData:
+    """Data in the coordinates of a reduction. `guess` is any fair prediction of all the points."""
 
-    tables: Convolution
-    centre: Float[Array, "coordinate"]
-    groups: list[list[_Part]]
+    def __init__(self, reduction: Reduction, data: Data, guess: Float[Array, "point"]) -> None:
+        self._included = data.included
+        self._centres = [group.projection @ guess[group.points] for group in reduction.groups]
+        self._groups = [
+            [
+                _Part(block, rows, rows @ centre)
+                for block in data.blocks
+                if block.points[0] in group.points
+                for rows in [group.expansion[np.searchsorted(group.points, block.points)]]
+            ]
+            for group, centre in zip(reduction.groups, self._centres, strict=True)
+        ]
 
     def chi2_forms(self, sample: Sample) -> Chi2Forms:
         """With no validation points, the training chi2 stands in for their chi2."""
-        subsets = (sample.training, sample.training if sample.training.all() else ~sample.training)
+        validation = self._included & ~sample.training
+        subsets = (sample.training, validation if validation.any() else sample.training)
 
-        def form(group: list[_Part], subset: Bool[Array, "point"]) -> Array:
-            z = np.vstack([part.whitened(sample, subset[part.block.points]) for part in group])
+        def form(group: list[_Part], size: int, subset: Bool[Array, "point"]) -> Array:
+            rows = [part.whitened(sample, subset[part.block.points]) for part in group]
+            z = np.vstack([np.empty((0, size + 1)), *rows])
             return np.asarray(z.T @ z)
 
-        return Chi2Forms(
-            tuple(
-                np.stack([form(group, subset) for subset in subsets], 1) for group in self.groups
-            ),
-            np.sum(subsets, axis=1, dtype=float),
+        matrices = tuple(
+            np.stack([form(group, len(centre), subset) for subset in subsets], 1)
+            for group, centre in zip(self._groups, self._centres, strict=True)
         )
+        return Chi2Forms(np.concatenate(self._centres), matrices, np.sum(subsets, 1, dtype=float))
 
 
-def reduce_data(tables: Convolution, data: Data, guess: Float[Array, "point"]) -> Reduction:
-    """`tables` predicts the data and then the constraints; `guess` is any fair prediction."""
-    size = len(data.central)
+def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) -> Reduction:
+    """`tables` predicts the data and then the constraints. No covariance may link two blocks."""
+    size = sum(map(len, blocks))
     linear = tables.is_linear()[:size]
-    basis, expansion, linear_centre = _linear_space(tables, data, linear, guess)
-    groups, centres, nonlinear = [], [linear_centre], []
-    for blocks in _group_blocks(data.blocks, linear):
-        points = np.concatenate([block.points[~linear[block.points]] for block in blocks])
-        rank = len(basis) if linear[np.concatenate([b.points for b in blocks])].any() else 0
-        centre = np.concatenate([linear_centre[:rank], guess[points]])
-        rows = [
-            np.hstack([expansion[b.points, :rank], b.points[:, None] == points]) for b in blocks
-        ]
-        groups.append([_Part(b, p, p @ centre) for b, p in zip(blocks, rows, strict=True)])
-        centres.append(guess[points])
-        nonlinear.append(points)
+    basis, expansion, projection = _linear_space(tables, linear)
+    groups, nonlinear = [], []
+    for points in _grouped(blocks, linear):
+        rank, own = len(basis) if linear[points].any() else 0, points[~linear[points]]
+        itself = points[:, None] == own
+        groups.append(
+            _Group(
+                points,
+                np.hstack([expansion[points, :rank], itself]),
+                np.vstack([projection[:rank, points], itself.T]),
+            )
+        )
+        nonlinear.append(own)
     others = np.concatenate([*nonlinear, np.arange(size, len(tables.numerator))])
-    return Reduction(_with_basis(tables, basis, others), np.concatenate(centres), groups)
+    return Reduction(_with_basis(tables, basis, others), groups)
 
 
 def _linear_space(
-    tables: Convolution, data: Data, linear: Bool[Array, "point"], guess: Float[Array, "point"]
-) -> tuple[Float[Array, "rank column"], Float[Array, "point rank"], Float[Array, "rank"]]:
-    """With W A = Q S V^T for the linear rows A, return y = S V^T f, P = A V / S and the centre."""
+    tables: Convolution, linear: Bool[Array, "point"]
+) -> tuple[Float[Array, "rank column"], Float[Array, "point rank"], Float[Array, "rank point"]]:
+    """Return the matrices that give y from f, T from y, and y from T.
+
+    The linear rows are A = diag(t) U S V^T / e, where e is the rough size of a PDF at each node
+    and t that of each prediction. Then y = S V^T f / e, and T = t U y.
+    """
     rows = np.zeros((len(linear), tables.linear.shape[1]))
     rows[linear] = tables.linear[tables.numerator[: len(linear)][linear] - FIRST_TABLE_ROW]
-    with_guess = np.column_stack([rows, guess * linear])
-    whitened = np.vstack([block.whiten(with_guess[block.points]) for block in data.blocks])
-    triangle = np.asarray(np.linalg.qr(whitened, mode="r"))
-    q, s, vt = np.linalg.svd(triangle[:, :-1], full_matrices=False)
-    kept = s > _RANK_TOLERANCE * s[0]
-    return s[kept, None] * vt[kept], rows @ vt[kept].T / s[kept], triangle[:, -1] @ q[:, kept]
+    e = np.repeat(tables.x**-0.15 * (1 - tables.x) ** 3, rows.shape[1] // len(tables.x))
+    t = np.where(rows.any(axis=1), np.abs(rows) @ e, 1.0)
+    scaled = rows * e / t[:, None]
+    _, s, vt = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
+    s, vt = (part[s > _RANK_TOLERANCE * s[0]] for part in (s, vt))
+    u = scaled @ vt.T / s
+    return s[:, None] * vt / e, t[:, None] * u, u.T / t
 
 
-def _group_blocks(blocks: tuple[Block, ...], linear: Bool[Array, "point"]) -> list[list[Block]]:
+def _grouped(
+    blocks: Sequence[Int[Array, "point"]], linear: Bool[Array, "point"]
+) -> list[Int[Array, "point"]]:
     """Blocks with linear points share coordinates and come first; the rest go in small batches."""
-    groups: list[list[Block]] = []
-    by_size = sorted(blocks, key=lambda block: -len(block.points))
-    for block in (block for block in by_size if not linear[block.points].any()):
+    groups: list[list[Array]] = []
+    for block in sorted((b for b in blocks if not linear[b].any()), key=len, reverse=True):
         for group in groups:
-            if sum(len(b.points) for b in (*group, block)) <= _GROUP_POINTS:
+            if sum(map(len, (*group, block))) <= _GROUP_POINTS:
                 group.append(block)
                 break
         else:
             groups.append([block])
-    shared = [block for block in blocks if linear[block.points].any()]
-    return [shared, *groups] if shared else groups
+    shared = [block for block in blocks if linear[block].any()]
+    return [np.sort(np.concatenate(group)) for group in [shared, *groups] if group]
 
 
 def _with_basis(
@@ -145,6 +181,5 @@ def _with_basis(
         terms - len(tables.linear) + len(linear),
     )
     leading = np.broadcast_arrays(FIRST_TABLE_ROW + np.arange(len(basis)), ZERO_ROW, UNIT_ROW)
-    return Convolution(
-        tables.x, linear, tables.quadratic, *np.hstack([leading, renumbered]).astype(np.int32)
-    )
+    numbers = np.hstack([leading, renumbered]).astype(np.int32)
+    return Convolution(tables.x, tables.uses, linear, tables.quadratic, *numbers)

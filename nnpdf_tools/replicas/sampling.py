@@ -1,13 +1,19 @@
 """Draw a replica's pseudodata, and its split into training and validation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.covariance import Block, Data
+from nnpdf_tools.data.covariance import Block
+from nnpdf_tools.data.fitted import Data, combine
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.replicas.seeds import stream
+
+_REDRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -23,30 +29,80 @@ class Sample:
 
 
 def draw_sample(card: Card, data: Data, replica: int) -> Sample:
-    noisy = card.genrep and card.mcseed is not None
     split = _split_modes if card.diagonal_basis else _split_points
     return Sample(
-        target=data.central + (_noise(data, card.mcseed or 0, replica) if noisy else 0),
-        training=split(card, data, replica),
+        target=_pseudodata(card, data, replica) if card.genrep else data.central,
+        training=split(card, data, 0 if card.same_trvl_per_replica else replica),
         by_modes=card.diagonal_basis,
     )
 
 
-def _noise(data: Data, seed: int, replica: int) -> Float[Array, "point"]:
-    """Return L z with L L^T = C, where L = diag(sigma) U sqrt(lambda) U^T.
+def _pseudodata(card: Card, data: Data, replica: int) -> Float[Array, "point"]:
+    seed = card.mcseed or 0
+    # An asymmetry, or any value that was measured at or below zero, may be negative.
+    positive = (data.central > 0) & (np.char.find(data.dataset, "ASY") < 0)
+    for attempt in range(_REDRAWS):
+        purpose = f"noise {attempt}" if attempt else "noise"
+        target = data.central + noise(data, seed, purpose, replica)
+        if card.separate_multiplicative:
+            shift, factor = _sources_one_by_one(data, seed, purpose, replica)
+            target = (target + shift) * factor
+        if not card.resample_negative_pseudodata or not (negative := positive & (target < 0)).any():
+            return target
+    raise InputError(
+        f"{_REDRAWS} draws of replica {replica} all had negative values, the last in "
+        f"{data.dataset[negative][0]}. Set resample_negative_pseudodata to false."
+    )
 
-    This square root, unlike the eigenvectors in it, is the same on every machine.
-    """
-    noise = np.empty(len(data.central))
-    for block in data.blocks:
-        z = stream(seed, "noise", replica, _label(data, block)).standard_normal(len(block.points))
-        modes = np.sqrt(block.eigenvalues) * (z @ block.eigenvectors)
-        noise[block.points] = block.sigma * (block.eigenvectors @ modes)
-    return noise
+
+def closure_data(
+    card: Card,
+    data: Data,
+    truth: Float[Array, "point"],
+    theory: Float[Array, "point point"] | None,
+    fits: Iterable[int],
+) -> list[Data]:
+    """Return the data of each fit of a closure test: the truth, with noise at level 1."""
+    closure, config = card.closure, card.theorycovmatconfig
+    if closure is None or not closure.fakenoise:
+        return [data.with_central(truth) for _ in fits]
+    theory = theory if config and config.use_thcovmat_in_sampling else None
+    law = combine(data.measurements, truth, theory, norm_threshold=card.norm_threshold)
+    return [data.with_central(truth + noise(law, closure.filterseed, "level 1", f)) for f in fits]
+
+
+def noise(data: Data, seed: int, purpose: str, draw: int) -> Float[Array, "point"]:
+    """Return Gaussian noise, from a stream of its own for each block of the covariance."""
+    shifts = np.zeros(len(data.central))
+    for block in data.blocks if data.sampling_blocks is None else data.sampling_blocks:
+        random = stream(seed, purpose, draw, _label(data, block))
+        shifts[block.points] = block.colour(random.standard_normal(len(block.points)))
+    return shifts
+
+
+def _sources_one_by_one(
+    data: Data, seed: int, purpose: str, replica: int
+) -> tuple[Float[Array, "point"], Float[Array, "point"]]:
+    """Return the sum of z sigma over additive sources, and prod (1 + z sigma / D) over the rest."""
+
+    @cache
+    def shared(nuisance: str) -> float:
+        return stream(seed, f"{purpose} of a nuisance", replica, nuisance).standard_normal()
+
+    shifts, factors = [], []
+    for m in data.measurements:
+        z = stream(seed, f"{purpose} of a dataset", replica, m.name).standard_normal(m.errors.shape)
+        for source, nuisance in enumerate(m.nuisances):
+            if nuisance is not None:
+                z[:, source] = shared(nuisance) if nuisance.startswith("/") else z[0, source]
+        relative = m.scaled_to(np.ones(len(m.kept))).errors
+        shifts.append(np.sum(z * m.errors, axis=1, where=~m.multiplicative))
+        factors.append(np.prod(1 + z * relative, axis=1, where=m.multiplicative))
+    return np.concatenate(shifts), np.concatenate(factors)
 
 
 def _split_modes(card: Card, data: Data, replica: int) -> Bool[Array, "point"]:
-    training = np.empty(len(data.central), bool)
+    training = np.zeros(len(data.central), bool)
     for block in data.blocks:
         random, modes = stream(card.trvlseed, "modes", replica, _label(data, block)), block.points
         # Rounded at random, so that a mode in a small block trains as often as any other.
@@ -62,7 +118,7 @@ def _split_points(card: Card, data: Data, replica: int) -> Bool[Array, "point"]:
         points = np.flatnonzero(data.dataset == given.dataset)
         count = int(len(points) * given.frac) or int(random.random() < given.frac)
         training[points] = random.permutation(len(points)) < count
-    return training
+    return np.asarray(training & data.included)
 
 
 def _label(data: Data, block: Block) -> str:

@@ -5,47 +5,46 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.commondata import Measurement, read_measurement
-from nnpdf_tools.data.covariance import combine
-from nnpdf_tools.pdf.reading import Member, find_member
+from nnpdf_tools.data.commondata import Measurement, by_dataset, read_measurement
+from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.pdf.reading import Member
 from nnpdf_tools.stages.inputs import find_inputs
-from nnpdf_tools.stages.predictions import predict, read_observables
+from nnpdf_tools.stages.predictions import predict_all
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.setupfit import set_up
+from nnpdf_tools.stages.stored import read_setup
 
 
 def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
-    inputs = find_inputs(
-        run,
-        tables=True,
-        pdfs=[
-            lambda: find_member(pdf_name, [run.files.lhapdf.parent]),
-            lambda: find_member(run.card.datacuts.t0pdfset),
-        ],
-    )
-    pdf, t0_pdf = map(Member, inputs.pdfs)
-    measurements, predictions, t0 = [], [], []
-    for observable, chosen in zip(read_observables(inputs, inputs.data), inputs.data, strict=True):
-        measurements.append(read_measurement(chosen.entry, chosen.kept))
-        predictions.append(predict(chosen, observable, pdf, inputs.theory.Q0))
-        t0.append(predict(chosen, observable, t0_pdf, inputs.theory.Q0))
+    """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
+    card, theory_id = run.card, run.card.theory.theoryid
+    needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
+    names = [pdf_name] if needs_setup else [pdf_name, card.datacuts.t0pdfset]
+    inputs = find_inputs(run, [theory_id], names)
+    pdfs = [Member(inputs.pdfs[name]) for name in names]
+    prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
+    if needs_setup:
+        set_up(run)
+        setup = read_setup(run.files.setup)
+        measurements, t0, theory = list(setup.data.measurements), setup.t0, setup.theory_covariance
+    else:
+        measurements, theory = [read_measurement(s.entry, s.kept) for s in inputs.data], None
+
+    def chi2(data: list[Measurement], points: Float[Array, "point"]) -> dict[str, Any]:
+        part = None if theory is None else theory[np.ix_(points, points)]
+        fitting = combine(data, t0[points], part, norm_threshold=card.norm_threshold)
+        return {
+            "ndata": len(points),
+            "chi2": combine(data, norm_threshold=card.norm_threshold).chi2(prediction[points]),
+            "chi2_t0": fitting.chi2(prediction[points]),
+        }
+
+    everything = np.arange(len(prediction))
     return {
         "pdf": pdf_name,
-        "total": _chi2(measurements, predictions, t0),
+        "total": chi2(measurements, everything),
         "datasets": {
-            data.name: _chi2([data], [prediction], [own_t0]) | {"prediction": prediction.tolist()}
-            for data, prediction, own_t0 in zip(measurements, predictions, t0, strict=True)
+            data.name: chi2([data], points) | {"prediction": prediction[points].tolist()}
+            for data, points in zip(measurements, by_dataset(measurements, everything), strict=True)
         },
-    }
-
-
-def _chi2(
-    data: list[Measurement],
-    predictions: list[Float[Array, "point"]],
-    t0: list[Float[Array, "point"]],
-) -> dict[str, Any]:
-    prediction = np.concatenate(predictions)
-    return {
-        "ndata": len(prediction),
-        "chi2": combine(data).chi2(prediction),
-        "chi2_t0": combine(data, t0).chi2(prediction),
     }

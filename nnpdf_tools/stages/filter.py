@@ -10,7 +10,7 @@ from nnpdf_tools.storage.atomic import write_text
 
 def filter_data(run: Run) -> dict[str, Any]:
     run.check_replicas()
-    return record_cuts(run, find_inputs(run, tables=False))
+    return record_cuts(run, find_inputs(run))
 
 
 def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:

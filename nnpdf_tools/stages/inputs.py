@@ -1,8 +1,12 @@
 """Find all that a card names, and report all that is missing in one message."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.schema import Card, DatasetInput
@@ -11,6 +15,7 @@ from nnpdf_tools.data.catalogue import Entry, find_dataset, process_types
 from nnpdf_tools.data.cuts import is_aimed_at, kept_points, standard_rules
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, Search, suggestion
+from nnpdf_tools.pdf.reading import find_member
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
 
@@ -27,41 +32,65 @@ class Selection:
     cfactors: tuple[str, ...]
 
 
+class Installed(NamedTuple):
+    """A theory, and the folder of its tables."""
+
+    card: TheoryCard
+    folder: Path
+
+
 @dataclass(frozen=True)
 class Inputs:
     theory: TheoryCard
     data: list[Selection]
     constraints: list[Selection]  # in the order of Card.constraints
-    theory_folder: Path | None
-    pdfs: list[Path]
+    installed: dict[int | str, Installed]
+    pdfs: dict[str, Path]
     files: list[Path]  # all that the data, the tables and the PDFs are read from
 
 
-def find_inputs(run: Run, *, tables: bool, pdfs: Sequence[Callable[[], Path]] = ()) -> Inputs:
-    """Look up the card's theory and datasets, the files that `pdfs` find, and the FK tables."""
-    card, search = run.card, Search()
+def find_inputs(
+    run: Run,
+    theories: Sequence[int | str] = (),
+    pdfs: Sequence[str] = (),
+    search: Search | None = None,
+) -> Inputs:
+    """Look up the card's datasets, their FK tables in these theories, and these PDF sets.
+
+    Only the card's own theory needs tables for the constraints.
+    """
+    card, search = run.card, search or Search()
     theory = search.find(find_theory, card.theory.theoryid)
-    folder = search.find(find_theory_folder, card.theory.theoryid) if tables and theory else None
-    members = [member for find in pdfs if (member := search.find(find))]
+    cutting = [search.find(find_theory, t.theoryid) for t in card.datacuts.cuts_intersection_spec]
+    installed = {name: found for name in theories if (found := search.find(_installed, name))}
+    beside = [run.files.lhapdf.parent]
+    members = {name: path for name in pdfs if (path := search.find(find_member, name, beside))}
     wanted = [(given, _DATA) for given in card.dataset_inputs]
     wanted += [(DatasetInput(dataset=c.dataset), _POSITIVE) for c in card.positivity.posdatasets]
     wanted += [
         (DatasetInput(dataset=c.dataset), _INTEGRABLE) for c in card.integrability.integdatasets
     ]
     _check_rule_targets(card, search)
-    selections, files = [], list(members)
+    selections, files = [], list(members.values())
     for given, key in wanted:
-        entry = search.find(_find_entry, given, key)
-        if entry and folder:
-            files += [*entry.files, *(search.find(_table_files, entry, given.cfac, folder) or ())]
-        if entry and theory:
-            kept = search.find(_cut, entry, card, theory)
+        if (entry := search.find(_find_entry, given, key)) is None:
+            continue
+        files += entry.files
+        for name, (_, folder) in installed.items():
+            if key == _DATA or name == card.theory.theoryid:
+                files += search.find(_table_files, entry, given.cfac, folder) or ()
+        if theory and all(cutting):
+            kept = search.find(_cut, entry, card, cutting or [theory])
             selections += [] if kept is None else [Selection(entry, kept, given.cfac)]
     search.report(f"{run.source} cannot be used as it is")
     assert theory is not None, "a missing theory was reported"
     _note_idle_rules(card, [selection.entry for selection in selections])
     data = len(card.dataset_inputs)
-    return Inputs(theory, selections[:data], selections[data:], folder, members, files)
+    return Inputs(theory, selections[:data], selections[data:], installed, members, files)
+
+
+def _installed(theory_id: int | str) -> Installed:
+    return Installed(find_theory(theory_id), find_theory_folder(theory_id))
 
 
 def _find_entry(given: DatasetInput, listed_in: str) -> Entry:
@@ -88,8 +117,8 @@ def _table_files(entry: Entry, cfactors: tuple[str, ...], folder: Path) -> list[
     return paths
 
 
-def _cut(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "point"]:
-    kept = kept_points(entry, card, theory)
+def _cut(entry: Entry, card: Card, theories: list[TheoryCard]) -> Int[Array, "point"]:
+    kept = reduce(np.intersect1d, (kept_points(entry, card, theory) for theory in theories))
     if len(kept) == 0:
         raise InputError(f"the cuts leave no point of {entry.name}. Loosen them, or remove it.")
     return kept

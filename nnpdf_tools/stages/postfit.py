@@ -28,7 +28,7 @@ def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[in
             figures[replica.id] = Figures(
                 replica.chi2_per_point, arc_lengths(xf), integrability(xf)
             )
-    rejected |= veto(figures, len(read_setup(run.files.setup).t0), thresholds)
+    rejected |= veto(figures, read_setup(run.files.setup).data.size, thresholds)
     return [i for i in ids if i not in rejected], dict(sorted(rejected.items()))
 
 
@@ -66,5 +66,5 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         "passed": len(passed),
         "members": members,
         "rejected": reasons_by_id,
-        "chi2_per_point_of_mean": data.chi2(mean) / len(mean),
+        "chi2_per_point_of_mean": data.chi2(mean) / data.size,
     }

@@ -1,6 +1,6 @@
 """Read the tables of a card's datasets, and predict them with an LHAPDF set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,19 +9,28 @@ from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.reading import Member
-from nnpdf_tools.stages.inputs import Inputs, Selection
+from nnpdf_tools.stages.inputs import Installed, Selection
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.observables import Observable, compound, read_operands
 from nnpdf_tools.theory.packing import pack
 
 
-def read_observables(inputs: Inputs, selections: list[Selection]) -> Iterator[Observable]:
+def read_observables(theory: Installed, selections: list[Selection]) -> Iterator[Observable]:
     """Yield one dataset's tables at a time: all of them together would be gigabytes."""
     for selection in track("Reading FK tables", selections):
         name, recipe = selection.entry.name, selection.entry.recipe
-        assert recipe is not None and inputs.theory_folder is not None, "tables were not looked up"
-        operands = read_operands(recipe, selection.cfactors, inputs.theory_folder, inputs.theory.Q0)
+        assert recipe is not None, "tables were not looked up"
+        operands = read_operands(recipe, selection.cfactors, theory.folder, theory.card.Q0)
         yield compound(name, recipe.operation, operands, selection.kept)
+
+
+def predict_all(
+    theory: Installed, selections: list[Selection], pdfs: Sequence[Member]
+) -> Float[Array, "pdf point"]:
+    return np.hstack([
+        [predict(selection, observable, pdf, theory.card.Q0) for pdf in pdfs]
+        for observable, selection in zip(read_observables(theory, selections), selections, strict=True)
+    ])  # fmt: skip
 
 
 def predict(

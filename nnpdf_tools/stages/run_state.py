@@ -24,10 +24,17 @@ class Run:
         from nnpdf_tools.storage import hdf5  # keeps card errors fast
 
         stored = hdf5.read(path, kind, ["card", "inputs_digest"])
-        keys = self.card.differences(_stored_card(stored["card"], self.files.path))
+        also = ("hyperscan_config", "kfold", "replicas") if kind == "folds" else ()
+        keys = self.card.differences(_stored_card(stored["card"], self.files.path), also)
         if keys or inputs_digest in (None, stored["inputs_digest"]):
             return keys
         return ["the content of its data, FK tables or t0 set"]
+
+    @staticmethod
+    def stored_card(path: Path, kind: str) -> Card:
+        from nnpdf_tools.storage import hdf5
+
+        return _stored_card(hdf5.read(path, kind, ["card"])["card"], path)
 
     def check_replicas(self, inputs_digest: str | None = None) -> None:
         """Refuse to mix replicas of other cards, or of other inputs than those of the set-up."""
@@ -37,8 +44,8 @@ class Run:
             inputs_digest = hdf5.read(self.files.setup, "set-up", ["inputs_digest"])[
                 "inputs_digest"
             ]
-        for path in map(self.files.replica, self.files.replica_ids()):
-            if keys := self.differences_from(path, "replica", inputs_digest):
+        for path, kind in self.files.results():
+            if keys := self.differences_from(path, kind, inputs_digest):
                 raise InputError(
                     f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
                     "Undo the change, or start a new run with -o."

@@ -4,10 +4,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.covariance import Block, Data
+from nnpdf_tools.data.commondata import Measurement
+from nnpdf_tools.data.covariance import Block
+from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage import hdf5
@@ -20,11 +24,15 @@ class Setup:
 
     theory: TheoryCard
     data: Data  # with the t0 covariance
-    t0: Float[Array, "point"]
-    tables: Convolution  # for the data and then the constraints, in the card's basis
+    t0: Float[Array, "point"]  # in a closure test, the underlying law
+    correlated: list[Int[Array, "point"]]  # the blocks, if nothing were held out
+    tables: Convolution  # for the data and then the constraints, in the evolution basis
     constraint_sizes: Int[Array, "set"]
     input_files: Shaped[Array, "file"]
     inputs_digest: str
+    methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
+    starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
+    theory_covariance: Float[Array, "point point"] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,12 +61,30 @@ def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
+def data_content(data: Data) -> dict[str, Any]:
+    content = {
+        name: records and [_fields(record) for record in records]
+        for name, records in _fields(data).items()
+    }
+    for measurement in content["measurements"]:
+        measurement["nuisances"] = np.array([name or "" for name in measurement["nuisances"]])
+    return content
+
+
+def data_from(content: dict[str, Any]) -> Data:
+    measurements = tuple(
+        Measurement(**m | {"nuisances": tuple(str(name) or None for name in m["nuisances"])})
+        for m in content.pop("measurements")
+    )
+    return Data(measurements, **{k: tuple(Block(**b) for b in v) for k, v in content.items()})
+
+
 def write_setup(path: Path, card: Card, setup: Setup) -> None:
     tables, data = setup.tables, setup.data
     content = _fields(setup) | {
         "card": dump_card(card),
         "theory": setup.theory.model_dump(),
-        "data": _fields(data) | {"blocks": [_fields(block) for block in data.blocks]},
+        "data": data_content(data),
         "tables": tables._asdict() | {"quadratic": [forms._asdict() for forms in tables.quadratic]},
     }
     hdf5.write(path, "set-up", content)
@@ -68,12 +94,11 @@ def read_setup(path: Path) -> Setup:
     if not path.exists():
         raise InputError(f"{path} is missing. Run `nnpdf setupfit` to make it again.")
     stored = hdf5.read(path, "set-up", mapped=True)
-    tables, data = stored["tables"], stored["data"]
-    data["blocks"] = tuple(Block(**block) for block in data["blocks"])
+    tables = stored["tables"]
     tables["quadratic"] = tuple(Forms(**forms) for forms in tables["quadratic"])
     del stored["card"]
     stored["theory"] = TheoryCard.model_validate(stored["theory"])
-    stored["data"], stored["tables"] = Data(**data), Convolution(**tables)
+    stored["data"], stored["tables"] = data_from(stored["data"]), Convolution(**tables)
     return Setup(**stored)
 
 

@@ -150,6 +150,8 @@ def _sources_of(
             if grids and (path := grids / f"{table}.{suffix}").is_file()
         }
         sources |= brought or define(entry, operand)
-    if lacking := [f"{table}.pineappl.lz4" for table in entry.recipe.tables if table not in sources]:
+    if lacking := [
+        f"{table}.pineappl.lz4" for table in entry.recipe.tables if table not in sources
+    ]:
         raise InputError(f"{dataset} needs the grids {', '.join(lacking)}. Give them with --grids.")
     return sources

@@ -37,6 +37,35 @@ class RunDirectory:
         """Fingerprint these replicas, for the files that are made from them."""
         return digest(map(self.replica, replicas))
 
+    def of_fit(self, fit: int) -> "RunDirectory":
+        """Return the run itself for 0, and else a fit of its closure test."""
+        return RunDirectory(self.path / "closure" / f"fit_{fit:04d}") if fit else self
+
+    @property
+    def folds(self) -> Path:
+        return self.path / "scan" / "folds.h5"
+
+    @property
+    def scan_summary(self) -> Path:
+        return self.path / "scan" / "summary"
+
+    def trial(self, trial: int) -> Path:
+        return self.path / "scan" / "trials" / f"trial_{trial:05d}.json"
+
+    def trials(self) -> list[Path]:
+        return sorted(self.trial(0).parent.glob("trial_[0-9][0-9][0-9][0-9][0-9].json"))
+
+    def lock(self, name: str) -> Path:
+        return self.path / ".locks" / name
+
+    def results(self) -> list[tuple[Path, str]]:
+        """Return the files that tie the run to its card and its inputs, each with its kind."""
+        closure = (path for fit in self.path.glob("closure/fit_*") for path in _first_replica(fit))
+        replicas = [*map(self.replica, self.replica_ids()), *closure]
+        return [(path, "replica") for path in replicas] + [
+            (self.folds, "folds")
+        ] * self.folds.exists()
+
     @property
     def postfit(self) -> Path:
         return self.path / "postfit.h5"
@@ -48,3 +77,8 @@ class RunDirectory:
     def lhapdf(self) -> Path:
         """The set is named after the run, in the letters that LHAPDF's tools accept."""
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)
+
+
+def _first_replica(folder: Path) -> list[Path]:
+    files = RunDirectory(folder)
+    return [files.replica(replica) for replica in files.replica_ids()[:1]]

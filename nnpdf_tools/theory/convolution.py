@@ -27,6 +27,7 @@ class Convolution(NamedTuple):
     """
 
     x: Float[Array, "x"]
+    uses: Int[Array, "x"]  # how many tables depend on each node
     linear: Float[Array, "row column"]
     quadratic: tuple[Forms, ...]
     numerator: Int[Array, "point"]

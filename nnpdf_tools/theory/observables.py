@@ -85,6 +85,11 @@ def compound(
                 f"{dataset} keeps point {needed.max()}, but its FK tables have {len(operand)} "
                 "bins. Cut the points beyond them, or choose the variant that fits this theory."
             )
+        if len(empty := np.setdiff1d(needed, operand.filled_bins())) and len(operands) == 1:
+            raise InputError(
+                f"{dataset} keeps point {empty[0]}, where its FK table is empty, as it is below "
+                "Q0. Cut the point."
+            )
     cut = [operand.take(needed) for operand, needed in zip(operands, bins, strict=True)]
     return Observable(**{
         term: weighted_sum(

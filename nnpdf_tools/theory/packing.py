@@ -40,16 +40,18 @@ def pack(
     """Prepare the observables for PDFs whose flavours give the evolution basis through `basis`."""
     terms: dict[str, list[_Row | int]] = {"numerator": [], "subtracted": [], "denominator": []}
     rows: list[_Row] = []
+    nodes = []
     for observable in observables:
         points = len(observable.numerator)
         for term, absent in zip(terms, (ZERO_ROW, ZERO_ROW, UNIT_ROW), strict=True):
             table = getattr(observable, term)
             new = [] if table is None else list(_rotated_rows(table, basis, hadronic_dtype))
             rows += new
+            nodes += [np.unique(np.concatenate([row.x for row in new]))] if new else []
             terms[term] += new * (points // len(new)) if new else [absent] * points
 
     flavours = basis.shape[1]
-    x = np.unique(np.concatenate([row.x for row in rows]))
+    x, uses = np.unique(np.concatenate(nodes), return_counts=True)
     for row in rows:
         row.columns = np.searchsorted(x, row.x) * flavours + row.flavour
     linear_rows = [row for row in rows if row.weights.ndim == 1]
@@ -65,7 +67,7 @@ def pack(
         term: np.array([row if isinstance(row, int) else row.number for row in used], np.int32)
         for term, used in terms.items()
     }
-    return Convolution(x, linear, tuple(map(_forms, groups)), **numbers)
+    return Convolution(x, uses.astype(np.int32), linear, tuple(map(_forms, groups)), **numbers)
 
 
 def _rotated_rows(

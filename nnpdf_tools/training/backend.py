@@ -1,7 +1,9 @@
 """All that the trainer needs from TensorFlow: devices, compilation and gradients."""
 
+import gc
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,13 +13,16 @@ from nnpdf_tools.arrays import Array, Tensor
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
+import keras
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 T = TypeVar("T")
 
 _ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own
 
 
+@cache
 def use_device(rank_in_node: int) -> str:
     """Take one core, and one GPU if there are any. Call this before any other function here."""
     tf.config.threading.set_intra_op_parallelism_threads(1)
@@ -37,19 +42,27 @@ def use_device(rank_in_node: int) -> str:
     return "GPU"
 
 
+def use_precision(double: bool) -> None:
+    keras.config.set_floatx("float64" if double else "float32")
+
+
+def floats(tensor: Tensor) -> Tensor:
+    return tf.cast(tensor, keras.config.floatx())
+
+
 def to_device(tree: T) -> T:
-    """Turn the arrays of a nest into tensors, in single precision."""
+    """Turn the arrays of a nest into tensors, in the working precision."""
     return tf.nest.map_structure(_tensor, tree)
 
 
-def single(array: Array) -> Array:
-    """Return floats in single precision, and anything else as it is."""
+def rounded(array: Array) -> Array:
+    """Return floats in the working precision, and anything else as it is."""
     array = np.asarray(array)
-    return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+    return array.astype(keras.config.floatx(), copy=False) if array.dtype.kind == "f" else array
 
 
 def _tensor(array: Array) -> Tensor:
-    array = single(array)
+    array = rounded(array)
     if isinstance(array.base, np.memmap) and array.ctypes.data % _ALIGNMENT == 0:
         # No copy on a CPU, so all the ranks of a node read the same pages of the file.
         return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
@@ -65,14 +78,20 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
+def forget_compiled() -> None:
+    """Free all compiled code, which TensorFlow would keep until the process ends."""
+    gc.collect()
+    context.context().clear_kernel_cache()
+
+
 def repeat(step: Callable[[T], T], state: T, times: int) -> T:
     _, state = tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(s)), (0, state))
     return state
 
 
-def gradient(function: Callable[[T], tuple[Tensor, Any]], at: T) -> tuple[T, Any]:
-    """Differentiate the sum of a function's first result, and pass on its second."""
+def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
+    """Differentiate the sum of the first of a function's results, and pass them all on."""
     with tf.GradientTape() as tape:
         tape.watch(at)
-        value, extra = function(at)
-    return tape.gradient(value, at), extra
+        results = function(at)
+    return tape.gradient(results[0], at), results

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from nnpdf_tools.arrays import Float, Tensor
-from nnpdf_tools.card.schema import Multiplier
+from nnpdf_tools.card.parameters import Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Algebra, Convolution, convolve
 
@@ -18,7 +18,6 @@ class Objective(NamedTuple):
     """What all replicas share. The tables predict the coordinates, then the constraints' points."""
 
     tables: Convolution
-    centre: Float[Tensor, "coordinate"]
     positivity: Float[Tensor, "constrained_point set"]  # 1 where a point belongs to a set
     integrability: Float[Tensor, "constrained_point set"]
 
@@ -31,16 +30,21 @@ class Terms(NamedTuple):
 
 
 def loss_terms(
-    xf: Float[Tensor, "replica flavour x"],
+    xf: Float[Tensor, "replica*candidate member x"],
     objective: Objective,
     forms: Chi2Forms,
     multipliers: Float[Tensor, "replica constrained_point"],
 ) -> Terms:
-    """Return chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2 (arXiv:2109.02653, 3.1)."""
-    coordinates, algebra = objective.centre.shape[0], Algebra(ops, ops.stop_gradient, _product)
+    """Return chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2 (arXiv:2109.02653, 3.1).
+
+    Each replica may have several candidate PDFs, one after another.
+    """
+    (replicas, coordinates), algebra = forms.centre.shape, Algebra(ops, ops.stop_gradient, _product)
     predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), algebra))
-    chi2 = _chi2(predicted[:, :coordinates] - objective.centre, forms)
-    scaled = multipliers * predicted[:, coordinates:]
+    predicted = ops.reshape(predicted, (replicas, -1, predicted.shape[1]))
+    chi2 = _chi2(predicted[:, :, :coordinates] - forms.centre[:, None], forms)
+    scaled = multipliers[:, None] * predicted[:, :, coordinates:]
+    scaled = ops.reshape(scaled, (xf.shape[0], multipliers.shape[1]))
     elu = ops.where(scaled < 0, -scaled, _ELU_ALPHA * ops.expm1(-ops.maximum(scaled, 0)))
     positivity = ops.matmul(elu, objective.positivity)
     integrability = ops.square(scaled * ops.sum(objective.integrability, axis=1))
@@ -61,19 +65,19 @@ def _product(matrix: Float[Tensor, "row column"], f: Float[Tensor, "column repli
     return product(f)
 
 
-def _chi2(shift: Float[Tensor, "replica coordinate"], forms: Chi2Forms) -> list[Tensor]:
+def _chi2(shift: Float[Tensor, "replica candidate coordinate"], forms: Chi2Forms) -> list[Tensor]:
     """Return d.G.d for training and for validation. As G is symmetric, its gradient is 2 G d."""
     total, start = [0.0, 0.0], 0
     for matrices in forms.matrices:
         replicas, size = matrices.shape[:2]
         stop = start + size - 1
-        d = ops.concatenate([shift[:, start:stop], ops.ones((replicas, 1))], axis=1)
+        d = ops.concatenate([shift[:, :, start:stop], ops.ones_like(shift[:, :, :1])], axis=2)
         fixed = ops.stop_gradient(d)
-        u = ops.matmul(fixed[:, None], ops.reshape(matrices, (replicas, size, 2 * size)))
-        u = ops.reshape(u, (replicas, 2, size))
-        total = [total[i] + ops.sum(u[:, i] * (2 * d - fixed), axis=1) for i in range(2)]
+        u = ops.matmul(fixed, ops.reshape(matrices, (replicas, size, 2 * size)))
+        u = ops.reshape(u, (replicas, -1, 2, size))
+        total = [total[i] + ops.sum(u[:, :, i] * (2 * d - fixed), axis=2) for i in range(2)]
         start = stop
-    return total
+    return [ops.reshape(part, (-1,)) for part in total]
 
 
 def multiplier_schedule(given: Multiplier, maxlambda: float, epochs: int) -> tuple[float, float]:

@@ -3,90 +3,111 @@
 x f_i(x) = A_i x^(1 - alpha_i) (1 - x)^beta_i NN_i(x, ln x)
 """
 
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from keras import ops
 
-from nnpdf_tools.arrays import Array, Float, Tensor
-from nnpdf_tools.card.schema import BasisFlavour, Parameters
+from nnpdf_tools.arrays import Array, Float, Int, Tensor
+from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.pdf.bases import flavours_to_members
+from nnpdf_tools.pdf.feature_scaling import feature_scaling
 from nnpdf_tools.pdf.sum_rules import SumRules, sum_rules
+from nnpdf_tools.replicas.seeds import stream
+from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.training import backend
+from nnpdf_tools.training.network import Layers, draw_layers, dropout_layer, run_network
+from nnpdf_tools.training.randomness import uniform
 
-_INPUTS = 2
-_ACTIVATIONS = {"tanh": ops.tanh, "sigmoid": ops.sigmoid, "linear": lambda z: z}
-_STD_OF_TRUNCATED_NORMAL = 0.8796256610342398  # of a unit normal, cut at two sigma
+_LOG_OF_ZERO = -1e4
 
-# A kernel [replica, output, input] and a bias [replica, output] for each layer, in turn.
-Weights = tuple[Tensor, ...]
+
+class Weights(NamedTuple):
+    layers: Layers
+    exponents: Float[Tensor, "replica flavour 2"]  # alpha and beta
 
 
 class Nodes(NamedTuple):
-    """The x values that the network runs on. Those of the sum rules come last."""
+    """The x values that the model runs on. Those of the sum rules come last."""
 
-    inputs: Float[Tensor, "2 node"]
+    inputs: Float[Tensor, "input node"]  # with feature scaling, x = 1 follows them
+    logs: Float[Tensor, "2 node"]  # ln x and ln(1 - x)
     rules: SumRules
 
 
-@dataclass(frozen=True)
 class Model:
-    settings: Parameters
-    basis: tuple[BasisFlavour, ...]
+    def __init__(self, settings: Parameters, fitting: Fitting, tables: Convolution) -> None:
+        self.settings, self._fitting = settings, fitting
+        points = settings.feature_scaling_points
+        self._scaling = feature_scaling(tables.x, tables.uses, points) if points else None
+        self._rotation = flavours_to_members(fitting.flavours, fitting.members)
+        self._limits = np.array([(fl.smallx, fl.largex or (0, 0)) for fl in fitting.basis], float)
+        self._trainable = np.array([[fl.trainable] for fl in fitting.basis])
 
-    def draw_weights(self, random: np.random.Generator) -> Weights:
-        """Draw one replica's weights: Glorot's normal, truncated, and biases of zero."""
-        weights = []
-        for inputs, outputs in pairwise((_INPUTS, *self.settings.nodes_per_layer)):
-            kernel = random.standard_normal((outputs, inputs))
-            while (outside := np.abs(kernel) > 2).any():
-                kernel[outside] = random.standard_normal(outside.sum())
-            scale = np.sqrt(2 / (inputs + outputs)) / _STD_OF_TRUNCATED_NORMAL
-            weights += [scale * kernel, np.zeros(outputs)]
-        return tuple(weights)
+    def draw_weights(self, seed: int, replica: int) -> Weights:
+        """Draw one replica's network, and its exponents uniformly from their ranges."""
+        random = stream(seed, "weights", replica)
+        return Weights(
+            draw_layers(self.settings, 1 if self._scaling else 2, random),
+            stream(seed, "exponents", replica).uniform(*self._limits.transpose(2, 0, 1)),
+        )
 
-    def draw_exponents(self, random: np.random.Generator) -> Float[Array, "flavour 2"]:
-        """Draw alpha and beta uniformly from their ranges."""
-        limits = np.array([(flavour.smallx, flavour.largex) for flavour in self.basis])
-        return np.asarray(random.uniform(limits[..., 0], limits[..., 1]))
+    def constrained(self, new: Weights, old: Weights) -> Weights:
+        """After a step, hold fixed exponents where they were, and the others in their ranges."""
+        if not self._trainable.any():
+            return new._replace(exponents=old.exponents)
+        low, high = backend.rounded(self._limits).transpose(2, 0, 1)
+        clamped = ops.minimum(ops.maximum(new.exponents, low), high)
+        return new._replace(exponents=ops.where(self._trainable, clamped, old.exponents))
 
     def nodes(self, x: Float[Array, "x"]) -> Nodes:
-        rules = sum_rules([flavour.fl for flavour in self.basis])
+        rules = sum_rules(self._fitting.members, self._fitting.sum_rules)
         x = np.concatenate([x, rules.x])
-        return Nodes(np.stack([x, np.log(x)]), rules)
+        logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
+        inputs = self._scaling(np.append(x, 1))[None] if self._scaling else np.stack([x, logs[0]])
+        return Nodes(inputs, logs, rules)
+
+    def dropout(
+        self, weights: Weights, nodes: Nodes, key: Int[Tensor, "replica"], step: Tensor
+    ) -> Float[Tensor, "replica net unit node"]:
+        """Return 0 or 1 / (1 - rate) for each unit at each x.
+
+        The nodes of the sum rules keep every unit. They are too few to average the noise out,
+        as the thousands of a plain integral do.
+        """
+        rate, units = self.settings.dropout, weights.layers[2 * dropout_layer(self.settings) + 1]
+        first = nodes.logs.shape[1] - nodes.rules.x.shape[0]
+        kept = backend.floats(uniform(key, step, 0, (*units.shape[1:], first)) >= rate) / (1 - rate)
+        spared = backend.floats(ops.ones((*units.shape, nodes.inputs.shape[1] - first)))
+        return ops.concatenate([kept, spared], axis=3)
 
     def xf(
-        self, weights: Weights, prefactor: Float[Tensor, "replica flavour node"], nodes: Nodes
-    ) -> Float[Tensor, "replica flavour x"]:
-        """Return the normalised PDF at the x that `nodes` was made for."""
-        # The nodes are the last axis because they fill whole SIMD registers.
-        signal = ops.broadcast_to(nodes.inputs, (prefactor.shape[0], *nodes.inputs.shape))
-        layers = zip(weights[::2], weights[1::2], self.settings.activation_per_layer, strict=True)
-        for kernel, bias, activation in layers:
-            signal = _ACTIVATIONS[activation](ops.matmul(kernel, signal) + bias[:, :, None])
-        unnormalised, rules = prefactor * signal, nodes.rules
-        first = nodes.inputs.shape[1] - rules.x.shape[0]
+        self, weights: Weights, nodes: Nodes, dropout: Tensor | None = None
+    ) -> Float[Tensor, "replica member x"]:
+        """Return the normalised PDF in the evolution basis, at the x that `nodes` was made for."""
+        network = run_network(self.settings, weights.layers, nodes.inputs, dropout)
+        if self._scaling:
+            network = network[:, :, :-1] - network[:, :, -1:]
+        alpha, beta = weights.exponents[:, :, :1], weights.exponents[:, :, 1:]
+        unnormalised = ops.exp((1 - alpha) * nodes.logs[0] + beta * nodes.logs[1]) * network
+        if not np.array_equal(self._rotation, np.eye(len(self._rotation))):
+            unnormalised = ops.matmul(backend.rounded(self._rotation), unnormalised)
+        rules = nodes.rules
+        first = nodes.logs.shape[1] - rules.x.shape[0]
         integrals = ops.sum(unnormalised[:, :, first:] * rules.weights, axis=2)
         wanted = rules.target - ops.sum(rules.others * integrals[:, None], axis=2)
         norm = wanted / (rules.ruled * integrals + (1 - rules.ruled))
         return norm[:, :, None] * unnormalised[:, :, :first]
 
-    def evaluate(
-        self, weights: Weights, exponents: Float[Array, "flavour 2"], x: Float[Array, "x"]
-    ) -> Float[Array, "x flavour"]:
+    def penalty(self, weights: Weights) -> Float[Tensor, "replica"] | float:
+        """Return l1 sum |w| + l2 sum w^2 over the kernels."""
+        if (of := self.settings.regularizer_args) is None:
+            return 0.0
+        kernels = weights.layers[::2]
+        return sum(ops.sum(of.l1 * ops.abs(w) + of.l2 * w * w, axis=(1, 2, 3)) for w in kernels)
+
+    def evaluate(self, weights: Weights, x: Float[Array, "x"]) -> Float[Array, "x member"]:
         """Return the PDF of one replica."""
-        nodes = self.nodes(x)
-        stack_of_one = (
-            tuple(tensor[None] for tensor in weights),
-            preprocessing(exponents, nodes)[None],
-        )
-        xf = self.xf(*backend.to_device((*stack_of_one, nodes)))
-        return np.asarray(xf, float)[0].T
-
-
-def preprocessing(
-    exponents: Float[Array, "flavour 2"], nodes: Nodes
-) -> Float[Array, "flavour node"]:
-    x = nodes.inputs[0]
-    return np.asarray(x ** (1 - exponents[:, :1]) * (1 - x) ** exponents[:, 1:])
+        stack_of_one = Weights(tuple(w[None] for w in weights.layers), weights.exponents[None])
+        return np.asarray(self.xf(*backend.to_device((stack_of_one, self.nodes(x)))), float)[0].T

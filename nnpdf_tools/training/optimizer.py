@@ -1,27 +1,98 @@
-"""Nadam on a stack of replicas, each with its own step count and its own clipping."""
+"""Gradient descent on a stack of replicas, each with its own step count and its own clipping.
 
+The formulae and the constants are those of Keras 3. Clipped gradients can be as small as
+epsilon, so its place in each formula sets the size of the step.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from nnpdf_tools.arrays import Float, Int, Tensor
-from nnpdf_tools.card.schema import Optimizer
+from nnpdf_tools.card.parameters import Optimizer
+from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Weights
 
-_BETA_1, _BETA_2, _EPSILON, _MOMENTUM_DECAY = 0.9, 0.999, 1e-7, 0.96
+_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
+
+Slots = tuple[Tensor, ...]  # what an optimiser remembers of one tensor
 
 
-class Moments(NamedTuple):
-    first: Weights
-    second: Weights
+class Memory(NamedTuple):
+    slots: tuple[Slots, ...]
     momentum_product: Float[Tensor, "replica"]
 
 
-def initial_moments(weights: Weights) -> Moments:
+class _Clock(NamedTuple):
+    """What depends only on the step t."""
+
+    first: Tensor  # 1 - beta_1^t
+    second: Tensor  # 1 - beta_2^t
+    of_momentum: Tensor  # Nadam's mu' / (1 - mu' prod mu)
+    of_gradient: Tensor  # and (1 - mu) / (1 - prod mu)
+
+
+def _mean(old: Tensor, new: Tensor, decay: float) -> Tensor:
+    return old + (new - old) * (1 - decay)
+
+
+def _nadam(t: _Clock, g: Tensor, m: Tensor, v: Tensor) -> Slots:
+    m, v = _mean(m, g, _BETA_1), _mean(v, g * g, _BETA_2)
+    return (t.of_momentum * m + t.of_gradient * g) / (ops.sqrt(v / t.second) + _EPSILON), m, v
+
+
+def _adam(t: _Clock, g: Tensor, m: Tensor, v: Tensor) -> Slots:
+    m, v = _mean(m, g, _BETA_1), _mean(v, g * g, _BETA_2)
+    return ops.sqrt(t.second) / t.first * m / (ops.sqrt(v) + _EPSILON), m, v
+
+
+def _amsgrad(t: _Clock, g: Tensor, m: Tensor, v: Tensor, most: Tensor) -> Slots:
+    _, m, v = _adam(t, g, m, v)
+    most = ops.maximum(most, v)
+    return ops.sqrt(t.second) / t.first * m / (ops.sqrt(most) + _EPSILON), m, v, most
+
+
+def _adamax(t: _Clock, g: Tensor, m: Tensor, u: Tensor) -> Slots:
+    m, u = _mean(m, g, _BETA_1), ops.maximum(_BETA_2 * u, ops.abs(g))
+    return m / (t.first * (u + _EPSILON)), m, u
+
+
+def _adagrad(_: _Clock, g: Tensor, total: Tensor) -> Slots:
+    total = total + g * g
+    return g / ops.sqrt(total + _EPSILON), total
+
+
+def _adadelta(_: _Clock, g: Tensor, v: Tensor, steps: Tensor) -> Slots:
+    v = _mean(v, g * g, 0.95)
+    change = ops.sqrt(steps + _EPSILON) * g / ops.sqrt(v + _EPSILON)
+    return change, v, _mean(steps, change * change, 0.95)
+
+
+def _rmsprop(_: _Clock, g: Tensor, v: Tensor) -> Slots:
+    v = _mean(v, g * g, 0.9)
+    return g / ops.sqrt(v + _EPSILON), v
+
+
+# Each rule returns the change per unit of learning rate, and its slots, which start as given.
+_RULES: dict[str, tuple[Callable[..., Slots], tuple[float, ...]]] = {
+    "Nadam": (_nadam, (0, 0)),
+    "Adam": (_adam, (0, 0)),
+    "Amsgrad": (_amsgrad, (0, 0, 0)),
+    "Adamax": (_adamax, (0, 0)),
+    "Adagrad": (_adagrad, (0.1,)),
+    "Adadelta": (_adadelta, (0, 0)),
+    "RMSprop": (_rmsprop, (0,)),
+    "SGD": (lambda _, g: (g,), ()),
+}
+
+
+def initial_memory(settings: Optimizer, weights: Weights) -> Memory:
     """Return the state of one replica before its first step."""
-    zeros = tuple(np.zeros_like(tensor) for tensor in weights)
-    return Moments(zeros, zeros, np.ones(()))
+    starts = _RULES[settings.optimizer_name][1] if settings.optimizer_name in _RULES else ()
+    slots = tuple(tuple(np.full(w.shape, float(s)) for s in starts) for w in tree.flatten(weights))
+    return Memory(slots, np.ones(()))
 
 
 def per_replica(value: Float[Tensor, "replica"], like: Float[Tensor, "replica ..."]) -> Tensor:
@@ -32,39 +103,29 @@ def update(
     settings: Optimizer,
     weights: Weights,
     gradients: Weights,
-    moments: Moments,
+    memory: Memory,
     steps_done: Int[Tensor, "replica"],
-) -> tuple[Weights, Moments]:
-    """Take one step of Nadam (Dozat, ICLR 2016 workshop), with the constants of Keras 3.
-
-        w -= rate (mu' m / (1 - mu' prod mu) + (1 - mu) g / (1 - prod mu)) / (sqrt(v^) + epsilon)
-
-    Clipped gradients are about as small as epsilon, so its place sets the size of the step.
-    """
-    t = ops.cast(steps_done + 1, "float32")
-    mu, next_mu = (_BETA_1 * (1 - 0.5 * ops.power(_MOMENTUM_DECAY, s)) for s in (t, t + 1))
-    product = moments.momentum_product * mu
-    factors = (
+) -> tuple[Weights, Memory]:
+    t = backend.floats(steps_done + 1)
+    mu, next_mu = (_BETA_1 * (1 - 0.5 * ops.exp(s * np.log(0.96).item())) for s in (t, t + 1))
+    product = memory.momentum_product * mu
+    clock = (
+        *(-ops.expm1(t * np.log(beta).item()) for beta in (_BETA_1, _BETA_2)),
         next_mu / (1 - product * next_mu),
         (1 - mu) / (1 - product),
-        1 - ops.power(_BETA_2, t),
     )
-
-    def step(w: Tensor, g: Tensor, m: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        of_m, of_g, of_v = (per_replica(factor, w) for factor in factors)
-        g = _clipped(g, settings.clipnorm)
-        m = m + (g - m) * (1 - _BETA_1)
-        v = v + (g * g - v) * (1 - _BETA_2)
-        change = settings.learning_rate * (of_m * m + of_g * g) / (ops.sqrt(v / of_v) + _EPSILON)
-        return w - change, m, v
-
-    stepped = map(step, weights, gradients, moments.first, moments.second)
-    weights, first, second = zip(*stepped, strict=True)
-    return weights, Moments(first, second, product)
+    # Keras clips each of its variables alone: a net's kernel, its bias, or one exponent.
+    clipped = [_clipped(g, settings.clipnorm, range(2, len(g.shape))) for g in gradients.layers]
+    clipped.append(ops.clip(gradients.exponents, -settings.clipnorm, settings.clipnorm))
+    rule, stepped, slots = _RULES[settings.optimizer_name][0], [], []
+    for w, g, old in zip(tree.flatten(weights), clipped, memory.slots, strict=True):
+        change, *new = rule(_Clock(*(per_replica(value, w) for value in clock)), g, *old)
+        stepped.append(w - settings.rate * change)
+        slots.append(tuple(new))
+    return Weights(tuple(stepped[:-1]), stepped[-1]), Memory(tuple(slots), product)
 
 
-def _clipped(gradient: Float[Tensor, "replica ..."], clipnorm: float) -> Tensor:
-    """Clip each replica's tensor alone: one norm over the stack would couple the replicas."""
-    axes = tuple(range(1, len(gradient.shape)))
-    norm = ops.sqrt(ops.sum(gradient * gradient, axis=axes, keepdims=True))
+def _clipped(gradient: Float[Tensor, "replica net ..."], clipnorm: float, axes: range) -> Tensor:
+    """One norm over the stack would couple the replicas."""
+    norm = ops.sqrt(ops.sum(gradient * gradient, axis=tuple(axes), keepdims=True))
     return gradient * (clipnorm / ops.maximum(norm, clipnorm))

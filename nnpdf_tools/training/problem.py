@@ -1,14 +1,14 @@
 """What goes into the trainer, and what comes out."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.replicas.reduction import Chi2Forms, Reduction
-from nnpdf_tools.replicas.sampling import Sample
-from nnpdf_tools.replicas.seeds import stream
+from nnpdf_tools.replicas.reduction import Chi2Forms
+from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Objective, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
 
@@ -29,16 +29,15 @@ class Problem:
 
 @dataclass(frozen=True)
 class Task:
-    id: int
-    sample: Sample
+    label: Any  # for the caller to know the outcome by
     forms: Chi2Forms
     weights: Weights
-    exponents: Float[Array, "flavour 2"]
+    key: int  # of the random numbers in dropout and mutations
 
 
 @dataclass(frozen=True)
 class Outcome:
-    task: Task
+    label: Any
     status: str  # "ok", or why there is no result
     weights: Weights
     best_epoch: int | None
@@ -47,32 +46,15 @@ class Outcome:
     history: Float[Array, "hundred 2"]  # the same, at the last step of every hundred
 
 
-def make_problem(card: Card, reduction: Reduction, constraint_sizes: Int[Array, "set"]) -> Problem:
-    """`constraint_sizes` counts the points of each of the card's constraints."""
-    settings, positive = card.parameters, len(card.positivity.posdatasets)
-    schedules = [
-        multiplier_schedule(
-            settings.positivity if number < positive else settings.integrability,
-            constraint.maxlambda,
-            settings.epochs,
-        )
-        for number, constraint in enumerate(card.constraints)
-    ]
+def make_problem(
+    model: Model, tables: Convolution, card: Card, constraint_sizes: Int[Array, "set"]
+) -> Problem:
+    """`constraint_sizes` counts the points of each constraint. Those that the card lacks are off."""
+    settings, positive = model.settings, len(card.positivity.posdatasets)
+    schedules = np.zeros((len(constraint_sizes), 2))
+    for number, constraint in enumerate(card.constraints):
+        given = settings.positivity if number < positive else settings.integrability
+        schedules[number] = multiplier_schedule(given, constraint.maxlambda, settings.epochs)
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
-    return Problem(
-        model=Model(settings, card.fitting.basis),
-        objective=Objective(
-            reduction.tables, reduction.centre, membership[:, :positive], membership[:, positive:]
-        ),
-        schedule=membership @ np.reshape(schedules, (-1, 2)),
-    )
-
-
-def make_task(model: Model, reduction: Reduction, sample: Sample, seed: int, replica: int) -> Task:
-    return Task(
-        id=replica,
-        sample=sample,
-        forms=reduction.chi2_forms(sample),
-        weights=model.draw_weights(stream(seed, "weights", replica)),
-        exponents=model.draw_exponents(stream(seed, "exponents", replica)),
-    )
+    objective = Objective(tables, membership[:, :positive], membership[:, positive:])
+    return Problem(model, objective, membership @ schedules)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from nnpdf_tools.arrays import Bool, Float, Int, Tensor
-from nnpdf_tools.card.schema import Parameters
+from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.training.loss import Terms
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.optimizer import per_replica
@@ -54,11 +54,10 @@ def judge(
         return ops.where(per_replica(is_best, old), new, old)
 
     best_step = keep(step, record.best_step)
-    patience = max(1, int(settings.epochs * settings.stopping_patience))
-    out_of_patience = (best_step != NEVER) & (step - best_step >= patience)
+    out_of_patience = (best_step != NEVER) & (step - best_step >= settings.patience)
     stops = running & (~finite | out_of_patience | (step >= settings.epochs))
     return Record(
-        weights=tuple(map(keep, weights, record.weights)),
+        weights=tree.map_structure(keep, weights, record.weights),
         monitored=keep(monitored, record.monitored),
         chi2=keep(chi2, record.chi2),
         best_step=best_step,

@@ -9,28 +9,28 @@ from keras import ops, tree
 
 from nnpdf_tools.arrays import Array, Float, Int, Tensor
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.training import backend, optimizer, stopping
+from nnpdf_tools.training import backend, genetic, optimizer, stopping
 from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Terms, loss_terms
-from nnpdf_tools.training.model import Nodes, Weights, preprocessing
+from nnpdf_tools.training.model import Nodes, Weights
 from nnpdf_tools.training.problem import Outcome, Problem, Task
 
 
 class _State(NamedTuple):
     weights: Weights
-    moments: optimizer.Moments
+    memory: optimizer.Memory
     step: Int[Tensor, "replica"]
     chi2: Float[Tensor, "replica 2"]
     record: stopping.Record
 
 
 class _Targets(NamedTuple):
-    prefactor: Float[Tensor, "replica flavour node"]
     forms: Chi2Forms
+    key: Int[Tensor, "replica"]
 
 
 @dataclass
 class _Slot:
-    task: Task
+    label: Any
     history: list[Float[Array, "2"]] = field(default_factory=list)
 
 
@@ -41,6 +41,8 @@ def default_width(problem: Problem, device: str) -> int:
     with it the result. On a CPU, DIS fits are fastest while the stack stays in the cache, and
     hadronic ones when many replicas share each pass through the tables.
     """
+    if problem.model.settings.is_genetic:
+        return 8 if device == "GPU" else 1  # its mutants are a stack already
     if device == "GPU":
         return 64
     hadronic_weights = sum(forms.matrices.size for forms in problem.objective.tables.quadratic)
@@ -52,8 +54,8 @@ class Trainer:
 
     def __init__(self, problem: Problem, width: int) -> None:
         self._problem, self._width = problem, width
-        self._nodes = problem.model.nodes(problem.objective.tables.x)
-        self._shared = backend.to_device((problem.objective, self._nodes))
+        nodes = problem.model.nodes(problem.objective.tables.x)
+        self._shared = backend.to_device((problem.objective, nodes))
         self._advance = backend.compiled(self._many_steps)
 
     def train(
@@ -69,7 +71,7 @@ class Trainer:
         while True:
             for index in range(self._width):
                 if slots[index] is None and (task := next(waiting, None)) is not None:
-                    slots[index], targets = _Slot(task), None
+                    slots[index], targets = _Slot(task.label), None
                     stack = _put(stack, index, self._start(task), self._width)
             if stack is None or not any(slots):
                 return
@@ -91,32 +93,45 @@ class Trainer:
     def _start(self, task: Task) -> tuple[_State, _Targets]:
         state = _State(
             task.weights,
-            optimizer.initial_moments(task.weights),
+            optimizer.initial_memory(self._problem.model.settings.optimizer, task.weights),
             np.zeros((), np.int32),
             np.zeros(2),
             stopping.initial_record(task.weights),
         )
-        return state, _Targets(preprocessing(task.exponents, self._nodes), task.forms)
+        return state, _Targets(task.forms, np.array(task.key, np.int32))
 
     def _many_steps(
         self, state: _State, targets: _Targets, multipliers: Tensor, shared: tuple[Any, Nodes]
     ) -> _State:
         """Take the steps between two changes of the multipliers, in one call of the device."""
         model, (objective, nodes) = self._problem.model, shared
+        settings = model.settings
 
-        def loss(weights: Weights) -> tuple[Tensor, Terms]:
-            xf = model.xf(weights, targets.prefactor, nodes)
+        def evaluate(weights: Weights, dropout: Tensor | None = None) -> Terms:
+            xf = model.xf(weights, nodes, dropout)
             terms = loss_terms(xf, objective, targets.forms, multipliers)
-            return terms.loss, terms
+            return terms._replace(loss=terms.loss + model.penalty(weights))
+
+        def descend(now: _State) -> tuple[Weights, optimizer.Memory, Terms]:
+            dropout = None
+            if settings.dropout:
+                dropout = model.dropout(now.weights, nodes, targets.key, now.step)
+            gradients, terms = backend.gradient(lambda w: evaluate(w, dropout), now.weights)
+            weights, memory = optimizer.update(
+                settings.optimizer, now.weights, gradients, now.memory, now.step
+            )
+            judged = terms if dropout is None else evaluate(now.weights)
+            return model.constrained(weights, now.weights), memory, judged
+
+        def breed(now: _State) -> tuple[Weights, optimizer.Memory, Terms]:
+            weights, terms = genetic.generation(evaluate, now.weights, targets.key, now.step)
+            return weights, now.memory, terms
 
         def step(now: _State) -> _State:
-            gradients, terms = backend.gradient(loss, now.weights)
+            weights, memory, terms = (breed if settings.is_genetic else descend)(now)
             chi2 = ops.stack([terms.chi2_training, terms.chi2_validation], 1) / targets.forms.points
-            record = stopping.judge(model.settings, now.record, now.weights, terms, chi2, now.step)
-            weights, moments = optimizer.update(
-                model.settings.optimizer, now.weights, gradients, now.moments, now.step
-            )
-            return _State(weights, moments, now.step + 1, chi2, record)
+            record = stopping.judge(settings, now.record, now.weights, terms, chi2, now.step)
+            return _State(weights, memory, now.step + 1, chi2, record)
 
         return backend.repeat(step, state, STEPS_PER_MULTIPLIER)
 
@@ -124,7 +139,7 @@ class Trainer:
 def _put(stack: Any, index: int, single: Any, width: int) -> Any:
     """Write one replica's arrays into a slot. The first fills every slot, so none is empty."""
     if stack is None:
-        return tree.map_structure(lambda array: np.stack([backend.single(array)] * width), single)
+        return tree.map_structure(lambda array: np.stack([backend.rounded(array)] * width), single)
     for stacked, array in zip(tree.flatten(stack), tree.flatten(single), strict=True):
         stacked[index] = array
     return stack
@@ -132,7 +147,7 @@ def _put(stack: Any, index: int, single: Any, width: int) -> Any:
 
 def _outcome(slot: _Slot, record: stopping.Record) -> Outcome:
     return Outcome(
-        task=slot.task,
+        label=slot.label,
         status=stopping.status(record),
         weights=record.weights,
         best_epoch=None if record.best_step == stopping.NEVER else int(record.best_step),

@@ -88,7 +88,9 @@ def _convolved(channel: Any, order: int, *, local: bool = True) -> Float[Array, 
         function = getattr(parts, name)
         return function and (lambda z: function(z, parts.args[name]))
 
-    return _quadrature(x, z_max)(Distribution(bound("reg"), bound("sing"), bound("loc") if local else None))
+    return _quadrature(x, z_max)(
+        Distribution(bound("reg"), bound("sing"), bound("loc") if local else None)
+    )
 
 
 # A heavy-quark loop on a light-quark line is put together here, from yadism's parts. yadism 0.13
@@ -118,7 +120,9 @@ def _limit_of_loop(kind: str, point: Any, nf: int, m2: float) -> Float[Array, "n
         return without_matching(kind)
     parts = (getattr(_family("asy", "F2"), f"Asy{log}NonSinglet") for log in ("LL", "NLL", "NNLL"))
     of_f2 = np.sum([_convolved(part(point, nf, m2hq=m2), 2) for part in parts], axis=0)
-    return np.asarray(of_f2 if kind == "F2" else of_f2 - without_matching("F2") + without_matching(kind))
+    return np.asarray(
+        of_f2 if kind == "F2" else of_f2 - without_matching("F2") + without_matching(kind)
+    )
 
 
 def _family(family: str, kind: str) -> Any:

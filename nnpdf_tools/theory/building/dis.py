@@ -91,7 +91,9 @@ def target_mass_corrections(
         of_fl * shifted / r,
         of_f3 * (shifted / r**2 + 2 * h / r**3),
     )
-    return xi, {kind: t for kind, t in zip(_STRUCTURE_FUNCTIONS, transforms, strict=True) if t.any()}
+    return xi, {
+        kind: t for kind, t in zip(_STRUCTURE_FUNCTIONS, transforms, strict=True) if t.any()
+    }
 
 
 @cache

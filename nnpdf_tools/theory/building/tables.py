@@ -67,7 +67,11 @@ class TableMaker:
             advance()
             return table
         observable, members = source.observable, self._variable.members
-        row = self._pdf(observable) if isinstance(observable, PdfObservable) else self._dis(observable)
+        row = (
+            self._pdf(observable)
+            if isinstance(observable, PdfObservable)
+            else self._dis(observable)
+        )
         weights = np.zeros((len(source.points), len(members), len(NODES)))
         for target, (x, q2, y) in zip(weights, source.points.tolist(), strict=True):
             if q2 > self._theory.Q0**2 * (1 - 1e-9):

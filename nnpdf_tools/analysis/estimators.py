@@ -1,0 +1,33 @@
+"""How well an ensemble of predictions describes data. Every figure is per point."""
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.fitted import Data
+
+
+def chi2_of_each(data: Data, predictions: Float[Array, "replica point"]) -> Float[Array, "replica"]:
+    return np.asarray(np.mean(data.whiten(predictions - data.central) ** 2, axis=1))
+
+
+def phi2(data: Data, predictions: Float[Array, "replica point"]) -> float:
+    """Return <chi2[T_r]> - chi2[<T>]: the PDF variance in units of the data's (arXiv:1410.8849)."""
+    return float(np.mean(data.whiten(predictions - predictions.mean(axis=0)) ** 2))
+
+
+def with_pdf_errors(data: Data, predictions: Float[Array, "replica point"]) -> tuple[float, float]:
+    """Return the chi2 of the mean with M = C + C_pdf, and ln det(M_ij / D_i D_j) per point.
+
+    C_pdf = B^T B has the rank of the ensemble, so Woodbury's identity avoids any N x N matrix.
+    """
+    mean = predictions.mean(axis=0)
+    r = data.whiten(mean - data.central)
+    b = data.whiten(predictions - mean) / np.sqrt(max(len(predictions) - 1, 1))
+    small = np.eye(len(b)) + b @ b.T
+    chi2 = r @ r - b @ r @ np.linalg.solve(small, b @ r)
+    with np.errstate(divide="ignore"):
+        log_det = np.linalg.slogdet(small)[1] + sum(
+            np.log(block.eigenvalues * (block.sigma / data.central[block.points]) ** 2).sum()
+            for block in data.blocks
+        )
+    return float(chi2 / data.size), float(log_det / data.size)

@@ -1,0 +1,91 @@
+"""The card's `fitting`: the basis, its preprocessing exponents, and the sum rules."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, field_validator, model_validator
+
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.values import Range, Section, one_of, refuse_repeats
+
+_LIGHT_MEMBERS = ("sng", "g", "v", "v3", "v8", "t3", "t8")
+_LIGHT_PARTONS = ("u", "ubar", "d", "dbar", "s", "sbar", "g")
+BASES = {
+    "EVOL": (*_LIGHT_MEMBERS, "t15"),
+    "NN31IC": (*_LIGHT_MEMBERS, "cp"),
+    "NN31PC": _LIGHT_MEMBERS,
+    "CCBAR_ASYMM": (*_LIGHT_MEMBERS, "t15", "v15"),
+    "FLAVOUR": (*_LIGHT_PARTONS, "c"),
+    "FLAVOURPC": _LIGHT_PARTONS,
+    "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
+}
+_SWITCHES = dict.fromkeys(("true", "yes", "on"), "ALL") | dict.fromkeys(
+    ("false", "no", "off"), "NONE"
+)
+
+
+def _unpolarised(word: Any) -> Any:
+    if str(word).upper().startswith(("POLARIZED", "TSR")):
+        raise ValueError(f"is {word}, but polarised fits are not supported; use n3fit for them")
+    return word
+
+
+class BasisFlavour(Section):
+    fl: Annotated[str, BeforeValidator(lambda name: str(name).lower())]
+    smallx: Range
+    largex: Range | None = None
+    trainable: bool = True
+
+    @field_validator("largex")
+    @classmethod
+    def _vanishes_at_one(cls, limits: tuple[float, float]) -> tuple[float, float]:
+        if limits and (limits[0] < 0 or limits[1] == 0):
+            raise ValueError("must be positive, so that the PDF vanishes at x = 1")
+        return limits
+
+
+class Fitting(Section):
+    fitbasis: Annotated[str, one_of(*BASES), BeforeValidator(_unpolarised)]
+    basis: tuple[BasisFlavour, ...]
+    sum_rules: Annotated[
+        str,
+        one_of("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE"),
+        BeforeValidator(lambda word: _SWITCHES.get(str(word).lower(), _unpolarised(word))),
+    ] = "ALL"
+    savepseudodata: bool = True
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        refuse_repeats(self.flavours)
+        needed = BASES[self.fitbasis]
+        if missing := [name for name in needed if name not in self.flavours]:
+            raise ValueError(f"needs an entry of basis for {', '.join(missing)}")
+        if foreign := [name for name in self.flavours if name not in needed]:
+            raise ValueError(f"has {', '.join(foreign)} in basis, but {self.fitbasis} has not")
+        if self.sum_rules == "ALLBUTCSR" and "v15" not in self.members:
+            raise ValueError("needs fitbasis CCBAR_ASYMM for sum_rules ALLBUTCSR")
+        return self
+
+    @property
+    def flavours(self) -> tuple[str, ...]:
+        """The network's outputs."""
+        return tuple(entry.fl for entry in self.basis)
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        """The members of the evolution basis that the flavours determine."""
+        return BASES["CCBAR_ASYMM"][: len(self.basis)]
+
+    def check(self, parameters: Parameters) -> None:
+        """Raise ValueError if this basis cannot be fitted with those parameters."""
+        if parameters.nodes_per_layer[-1] != len(self.basis):
+            raise ValueError(
+                f"needs parameters.nodes_per_layer to end in {len(self.basis)}, one for each "
+                "flavour of fitting.basis"
+            )
+        is_scaled = parameters.feature_scaling_points is not None
+        for entry in self.basis:
+            if is_scaled != (entry.largex is None):
+                cure = "no largex, with feature_scaling_points" if is_scaled else "a largex"
+                raise ValueError(f"needs {entry.fl} of fitting.basis to have {cure}")
+            if entry.trainable and parameters.is_genetic:
+                raise ValueError(f"needs {entry.fl} of fitting.basis to be trainable: false for GA")

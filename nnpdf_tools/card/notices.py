@@ -1,0 +1,47 @@
+"""Say which keys of a card have no effect, so that none is ignored in silence."""
+
+from nnpdf_tools.card.schema import Card
+
+
+def idle_keys(card: Card) -> list[str]:
+    given, settings, folds = card.model_fields_set, card.parameters, card.kfold
+    idle = {
+        "maxcores has no effect: the ranks set the cores, one each (mpirun -n CORES).": (
+            "maxcores" in given
+        ),
+        "parallel_models has no effect: replicas are always stacked.": "parallel_models" in given,
+        "tensorboard has no effect: each replica's file has its history.": "tensorboard" in given,
+        "save has no effect: each replica's file always has its weights.": "save" in given,
+        "debug has no effect: every fit is reproducible.": card.debug,
+        "frac has no effect with diagonal_basis: true, where diagonal_frac sets the split.": (
+            card.diagonal_basis and any(entry.frac != 1 for entry in card.dataset_inputs)
+        ),
+        "diagonal_frac has no effect with diagonal_basis: false, where frac sets the split.": (
+            not card.diagonal_basis and "diagonal_frac" in given
+        ),
+        "mcseed has no effect with genrep: false.": not card.genrep and "mcseed" in given,
+        "the sampling options have no effect with genrep: false.": (
+            not card.genrep
+            and (card.separate_multiplicative or card.resample_negative_pseudodata)
+        ),
+        "use_t0_sampling has no effect with separate_multiplicative, which needs no t0.": (
+            card.separate_multiplicative and "use_t0_sampling" in given
+        ),
+        "learning_rate and clipnorm have no effect on the genetic algorithm.": (
+            settings.is_genetic and len(settings.optimizer.model_fields_set) > 1
+        ),
+        "closuretest has no effect with fakedata: false.": (
+            card.closuretest is not None and card.closure is None
+        ),
+        "t0pdfset has no effect in a closure test, whose errors are scaled to fakepdf.": (
+            card.closure is not None
+            and card.datacuts.t0pdfset.lower() not in ("auto", card.closure.fakepdf.lower())
+        ),
+        "kfold.penalties are recorded, but not in the loss without penalties_in_loss: true.": (
+            folds is not None and bool(folds.penalties) and not folds.penalties_in_loss
+        ),
+        "kfold.replica_statistic has an effect only with loss_type: chi2.": (
+            folds is not None and folds.loss_type != "chi2" and folds.replica_statistic != "average"
+        ),
+    }  # fmt: skip
+    return [text for text, applies in idle.items() if applies]

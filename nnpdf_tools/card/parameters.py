@@ -1,0 +1,107 @@
+"""The card's `parameters`: the network, the optimiser and the stopping."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from nnpdf_tools.card.values import Fraction, NotNegative, Positive, Section, Whole, one_of
+
+GENETIC = "GA"
+LEARNING_RATES = {
+    "Nadam": 1e-3, "Adam": 1e-2, "Amsgrad": 1e-2, "Adamax": 1e-3, "Adagrad": 1e-3,
+    "Adadelta": 1.0, "RMSprop": 1e-2, "SGD": 1e-2,
+}  # fmt: skip
+ACTIVATIONS = (
+    "tanh", "sigmoid", "linear", "relu", "leaky_relu", "elu", "selu", "gelu", "silu", "swish",
+    "mish", "softplus", "softsign", "exponential", "hard_sigmoid", "relu6", "square",
+    "square_singlet", "modified_tanh",
+)  # fmt: skip
+
+Activation = Annotated[str, one_of(*ACTIVATIONS)]
+Initializer = Annotated[
+    str, one_of("glorot_normal", "glorot_uniform", "random_uniform", "standard_normal")
+]
+LayerType = Annotated[str, one_of("dense", "dense_per_flavour")]
+Epochs = Annotated[Whole, Field(ge=1, le=10**7)]
+Width = Annotated[Whole, Field(ge=1, le=1000)]
+DropoutRate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Optimizer(Section):
+    optimizer_name: Annotated[str, one_of(*LEARNING_RATES, GENETIC)]
+    learning_rate: Positive | None = None
+    clipnorm: Positive = 1.0
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or LEARNING_RATES[self.optimizer_name]
+
+
+class Multiplier(Section):
+    initial: Positive | None = None
+    multiplier: Positive | None = None
+
+
+class PositivityMultiplier(Multiplier):
+    threshold: Positive = 1e-6
+
+
+class RegularizerArguments(Section):
+    l1: NotNegative = 0.0
+    l2: NotNegative = 0.0
+
+
+class Parameters(Section):
+    """A card must give the keys of REQUIRED, unless its trials do. Their defaults are NNPDF4.0."""
+
+    nodes_per_layer: tuple[Width, ...] = Field((25, 20, 8), min_length=1, max_length=20)
+    activation_per_layer: tuple[Activation, ...] = ("tanh", "tanh", "linear")
+    optimizer: Optimizer = Field(
+        default_factory=lambda: Optimizer(
+            optimizer_name="Nadam", learning_rate=2.621e-3, clipnorm=6.073e-6
+        )
+    )
+    epochs: Epochs = 17000
+    initializer: Initializer = "glorot_normal"
+    layer_type: LayerType = "dense"
+    dropout: DropoutRate = 0.0
+    regularizer: Annotated[str, one_of("l1_l2")] | None = None
+    regularizer_args: RegularizerArguments | None = None
+    feature_scaling_points: Annotated[Whole, Field(ge=2, le=10**4)] | None = None
+    stopping_patience: Fraction = 1.0
+    stopping_delta: NotNegative = 0.0
+    threshold_chi2: Positive = 10.0
+    positivity: PositivityMultiplier = Field(default_factory=PositivityMultiplier)
+    integrability: Multiplier = Field(default_factory=Multiplier)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if len(self.activation_per_layer) != len(self.nodes_per_layer):
+            raise ValueError("needs one activation_per_layer for each of nodes_per_layer")
+        if (self.regularizer is None) != (self.regularizer_args is None):
+            raise ValueError("needs both regularizer and regularizer_args, or neither")
+        if self.dropout and (self.is_genetic or len(self.nodes_per_layer) == 1):
+            raise ValueError("cannot have dropout without gradients or hidden layers; set it to 0")
+        if self.layer_type != "dense" and "square_singlet" in self.activation_per_layer:
+            raise ValueError("cannot have square_singlet with a network per flavour; change one")
+        return self
+
+    @property
+    def patience(self) -> int:
+        """The steps without a new best after which a replica stops."""
+        return max(1, int(self.epochs * self.stopping_patience))
+
+    @property
+    def is_genetic(self) -> bool:
+        return self.optimizer.optimizer_name == GENETIC
+
+    def changed(self, changes: dict[str, Any]) -> "Parameters":
+        """The keys of a nested section are changed one by one, but for those of a new optimiser."""
+        merged = self.model_dump(exclude_unset=True)
+        for key, value in changes.items():
+            inner = isinstance(value, dict) and "optimizer_name" not in value
+            merged[key] = (merged.get(key) or {}) | value if inner else value
+        return Parameters.model_validate(merged)
+
+
+REQUIRED = ("nodes_per_layer", "activation_per_layer", "optimizer", "epochs")

@@ -1,0 +1,111 @@
+"""The data as a fit sees them: with the t0 covariance, and perhaps with some datasets held out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.data.commondata import Measurement, scaled_to
+from nnpdf_tools.data.covariance import Block, covariance_blocks
+
+
+@dataclass(frozen=True)
+class Data:
+    """Every vector runs over all the card's points. One that is held out is in no block."""
+
+    measurements: tuple[Measurement, ...]
+    blocks: tuple[Block, ...]  # for chi2
+    sampling_blocks: tuple[Block, ...] | None = None  # for the noise, where that differs
+
+    @cached_property
+    def dataset(self) -> Shaped[Array, "point"]:
+        return np.concatenate([np.full(len(m.kept), m.name) for m in self.measurements])
+
+    @cached_property
+    def index(self) -> Int[Array, "point"]:
+        """Each point's place in its dataset before the cuts."""
+        return np.concatenate([m.kept for m in self.measurements])
+
+    @cached_property
+    def included(self) -> Bool[Array, "point"]:
+        points = np.concatenate([block.points for block in self.blocks])
+        return np.isin(np.arange(len(self.index)), points)
+
+    @cached_property
+    def central(self) -> Float[Array, "point"]:
+        """A value that is held out is not a number, so any use of it would show."""
+        values = np.concatenate([m.central for m in self.measurements])
+        return np.where(self.included, values, np.nan)
+
+    @property
+    def size(self) -> int:
+        return int(self.included.sum())
+
+    def with_central(self, values: Float[Array, "point"]) -> "Data":
+        """Return other values with the same covariance."""
+        return replace(self, measurements=scaled_to(self.measurements, values))
+
+    def whiten(self, shifts: Float[Array, "... point"]) -> Float[Array, "... mode"]:
+        columns = shifts.reshape(-1, shifts.shape[-1]).T
+        modes = np.vstack([block.whiten(columns[block.points]) for block in self.blocks])
+        return modes.T.reshape(*shifts.shape[:-1], -1)
+
+    def chi2(self, prediction: Float[Array, "point"]) -> float:
+        """Return (T - D)^T C^-1 (T - D), not divided by the number of points."""
+        return float(np.sum(self.whiten(prediction - self.central) ** 2))
+
+
+def combine(
+    measurements: Sequence[Measurement],
+    t0: Float[Array, "point"] | None = None,
+    theory: Float[Array, "point point"] | None = None,
+    only: Collection[str] | None = None,
+    norm_threshold: float | None = None,
+) -> Data:
+    """Join datasets, or `only` some of them.
+
+    A multiplicative error is rescaled by T0_i / D_i, where T0 is a fixed prediction: scaled by
+    the data themselves, it would bias the fit low (arXiv:0912.2276). Without t0, this is the
+    experimental covariance.
+    """
+    included = np.concatenate(
+        [np.full(len(m.kept), only is None or m.name in only) for m in measurements]
+    )
+    scaled = measurements if t0 is None else scaled_to(measurements, t0)
+    floor = norm_threshold and norm_threshold**-2
+    return Data(tuple(measurements), covariance_blocks(scaled, included, theory, floor))
+
+
+def prepare(
+    card: Card,
+    measurements: Sequence[Measurement],
+    t0: Float[Array, "point"] | None,
+    theory: Float[Array, "point point"] | None,
+    only: Collection[str] | None = None,
+) -> Data:
+    """Join datasets with the covariances that the card asks for, in the loss and in the noise."""
+    config = card.theorycovmatconfig
+    in_loss = theory if config and config.use_thcovmat_in_fitting else None
+    in_noise = theory if config and config.use_thcovmat_in_sampling else None
+    data = combine(measurements, t0, in_loss, only, card.norm_threshold)
+    sampling = None
+    if card.separate_multiplicative:
+        sampling = () if in_noise is None else _theory_blocks(data, in_noise)
+    elif in_noise is not in_loss or not card.use_t0_sampling:
+        noise_t0 = t0 if card.use_t0_sampling else None
+        sampling = combine(measurements, noise_t0, in_noise, only, card.norm_threshold).blocks
+    weight_of = {given.dataset: given.weight for given in card.dataset_inputs}
+    weights = np.array([weight_of[name] for name in data.dataset])
+    if (weights == 1).all():
+        return replace(data, sampling_blocks=sampling)
+    weighted = tuple(replace(b, sigma=b.sigma / np.sqrt(weights[b.points])) for b in data.blocks)
+    return Data(data.measurements, weighted, data.blocks if sampling is None else sampling)
+
+
+def _theory_blocks(data: Data, theory: Float[Array, "point point"]) -> tuple[Block, ...]:
+    """Factorise the theory covariance alone, which is singular."""
+    exact = [replace(m, errors=0 * m.errors) for m in data.measurements]
+    return covariance_blocks(exact, data.included & (np.diag(theory) > 0), theory, 0.0)

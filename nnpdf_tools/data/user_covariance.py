@@ -1,0 +1,53 @@
+"""Read a covariance matrix that the user supplies, as validphys writes them."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.errors import InputError
+
+_LEVELS = 3  # of the labels: group, dataset, and index before the cuts
+
+
+def read_user_covariance(
+    path: Path, labels: Sequence[tuple[str, int]]
+) -> Float[Array, "point point"]:
+    """Match rows to points by (dataset, index). A dataset that the file lacks gets zeros."""
+    places, matrix = _parse(path)
+    datasets = {dataset for dataset, _ in places}
+    if missing := [label for label in labels if label[0] in datasets and label not in places]:
+        raise InputError(
+            f"{path} lacks point {missing[0][1]} of {missing[0][0]}. Add it or cut it."
+        )
+    ours = [number for number, label in enumerate(labels) if label in places]
+    if not ours:
+        raise InputError(f"{path} has none of the card's datasets. Check their names in it.")
+    theirs = [places[labels[number]] for number in ours]
+    covariance = np.zeros((len(labels), len(labels)))
+    covariance[np.ix_(ours, ours)] = matrix[np.ix_(theirs, theirs)]
+    return covariance
+
+
+def _parse(path: Path) -> tuple[dict[tuple[str, int], int], Float[Array, "row row"]]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").replace("\t", ",").splitlines()
+        # pandas puts a row with only the names of the labels below the header.
+        rows = [row for row in csv.reader(lines) if any(map(str.strip, row[_LEVELS:]))]
+        places = {(row[1].strip(), int(row[2])): n for n, row in enumerate(rows[_LEVELS:])}
+        names, indices = (map(str.strip, row[_LEVELS:]) for row in rows[1:_LEVELS])
+        columns = [places[label] for label in zip(names, map(int, indices), strict=True)]
+        matrix = np.array([row[_LEVELS:] for row in rows[_LEVELS:]], float)[:, np.argsort(columns)]
+        if matrix.shape != (len(places),) * 2 or len(set(columns)) != len(places):
+            raise ValueError("a label is missing or repeated")
+    except (ValueError, LookupError, csv.Error) as error:
+        raise InputError(
+            f"{path} is not a labelled matrix ({error}). Save it as CSV in UTF-8, with three rows "
+            "and three columns of labels: group, dataset and index."
+        ) from None
+    sigma = np.sqrt(np.abs(np.diag(matrix)))
+    if not np.all(np.abs(matrix - matrix.T) <= 1e-5 * np.outer(sigma, sigma)):
+        raise InputError(f"{path} is not a symmetric matrix of numbers. Correct it.")
+    return places, (matrix + matrix.T) / 2

@@ -1,0 +1,145 @@
+"""Put a set-up together from all that a card names."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.loader import dump_card
+from nnpdf_tools.console import notice
+from nnpdf_tools.data.commondata import read_measurement
+from nnpdf_tools.data.covariance import correlated_points
+from nnpdf_tools.data.fitted import prepare
+from nnpdf_tools.data.user_covariance import read_user_covariance
+from nnpdf_tools.errors import InputError, Search
+from nnpdf_tools.pdf.bases import fit_to_evolution
+from nnpdf_tools.pdf.reading import Member
+from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.stages.earlier_results import find_starts, read_starts, select_methodologies
+from nnpdf_tools.stages.filter import record_cuts
+from nnpdf_tools.stages.inputs import find_inputs
+from nnpdf_tools.stages.predictions import predict, predict_all, read_observables
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.stored import Setup
+from nnpdf_tools.storage.digests import digest
+from nnpdf_tools.theory.convolution import Convolution
+from nnpdf_tools.theory.observables import Observable
+from nnpdf_tools.theory.packing import pack
+from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
+
+
+class Assembly:
+    """Making one finds every input, and reports all that is missing. It writes nothing."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, card, search = run, run.card, Search()
+        self._own, config, closure = card.theory.theoryid, card.theorycovmatconfig, card.closure
+        self._varied = (config and search.find(varied_theories, config, self._own)) or {}
+        # Where T0 comes from. In a closure test it is the underlying law.
+        self._t0_theory = (closure and closure.faketheoryid) or self._own
+        named = None if card.datacuts.t0_is_fitted else card.datacuts.t0pdfset
+        self._t0_set = closure.fakepdf if closure else named
+        self._user_matrix = (
+            Path(config.user_covmat_path) if config and config.user_covmat_path else None
+        )
+        if self._user_matrix and not self._user_matrix.is_file():
+            search.problems.append(f"{self._user_matrix} is not a file. Correct user_covmat_path.")
+        self._methodologies = search.find(select_methodologies, run) or []
+        self._starts = search.find(find_starts, card) or {}
+        self._inputs = find_inputs(
+            run,
+            [self._own, self._t0_theory, *self._varied.values()],
+            [name for name in (self._t0_set, config and self._varied and config.pdf) if name],
+            search,
+        )
+        self._check_basis()
+
+    def _check_basis(self) -> None:
+        theory, fitting = self._inputs.theory, self._run.card.fitting
+        if theory.QED:
+            raise InputError(
+                f"{self._run.source}: theory {theory.ID} has QED, and QED fits are not supported. "
+                "Choose a theory with QED: 0."
+            )
+        if ("t15" in fitting.members) != theory.IC:
+            charm, cure = ("fitted", "EVOL") if theory.IC else ("perturbative", "NN31PC")
+            raise InputError(
+                f"{self._run.source}: theory {theory.ID} has {charm} charm, which fitting.fitbasis "
+                f"{fitting.fitbasis} does not describe. Choose a basis such as {cure}."
+            )
+
+    def build(self) -> Setup:
+        run, card, inputs = self._run, self._run.card, self._inputs
+        files = [*inputs.files, *filter(None, [self._user_matrix]), *self._starts.values()]
+        methodologies = [dump_card(parameters) for parameters in self._methodologies]
+        run.check_replicas(inputs_digest := digest(files, methodologies))
+        record_cuts(run, inputs)
+        starts = read_starts(self._starts, card, self._methodologies)
+        measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
+        tables, t0 = self._tables()
+        theory = self._theory_covariance()
+        sizes = np.array([len(s.kept) for s in inputs.constraints], int)
+        correlated = correlated_points(measurements, theory)
+        fitted = set(card.dataset_names) - card.held_out
+        with_t0 = partial(prepare, card, measurements, theory=theory, only=fitted)
+        if t0 is None:
+            from nnpdf_tools.training.ensemble import Workshop  # needs TensorFlow
+            from nnpdf_tools.training.t0 import T0Finder
+
+            notice("Fitting the central data, to find t0.")
+            t0 = T0Finder(Workshop(tables, sizes, correlated), card).find(with_t0)
+        data = with_t0(t0)
+        return Setup(
+            theory=inputs.theory,
+            data=closure_data(card, data, t0, theory, [0])[0] if card.closure else data,
+            t0=t0,
+            correlated=correlated,
+            tables=tables,
+            constraint_sizes=sizes,
+            input_files=np.array([str(file.absolute()) for file in files]),
+            inputs_digest=inputs_digest,
+            methodologies=methodologies,
+            starts=starts,
+            theory_covariance=theory,
+        )
+
+    def _tables(self) -> tuple[Convolution, Float[Array, "point"] | None]:
+        """Return the packed tables, and T0 if a PDF set gives it, from one pass over the files."""
+        inputs, card, t0 = self._inputs, self._run.card, []
+        pdf = Member(inputs.pdfs[self._t0_set]) if self._t0_set else None
+
+        def observables() -> Iterator[Observable]:
+            everything = inputs.data + inputs.constraints
+            for n, observable in enumerate(
+                read_observables(inputs.installed[self._own], everything)
+            ):
+                if pdf and n < len(inputs.data) and self._t0_theory == self._own:
+                    t0.append(predict(inputs.data[n], observable, pdf, inputs.theory.Q0))
+                yield observable
+
+        dtype = np.float64 if card.double_precision else np.float32
+        tables = pack(observables(), fit_to_evolution(card.fitting.members), dtype)
+        if pdf and not t0:
+            t0 = list(predict_all(inputs.installed[self._t0_theory], inputs.data, [pdf]))
+        return tables, np.concatenate(t0) if t0 else None
+
+    def _theory_covariance(self) -> Float[Array, "point point"] | None:
+        inputs, config = self._inputs, self._run.card.theorycovmatconfig
+        if config is None:
+            return None
+        labels = [(s.entry.name, int(index)) for s in inputs.data for index in s.kept]
+        total = np.zeros((len(labels), len(labels)))
+        if self._user_matrix:
+            total += config.mult_factor * read_user_covariance(self._user_matrix, labels)
+        if self._varied and config.pdf:
+            pdf = Member(inputs.pdfs[config.pdf])
+            central, *varied = (
+                predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
+                for theory in (self._own, *self._varied.values())
+            )
+            shifts = dict(zip(self._varied, np.array(varied) - central, strict=True))
+            process = np.array([s.entry.process for s in inputs.data for _ in s.kept])
+            total += scale_covariance(config.point_prescriptions, shifts, process)
+        return total

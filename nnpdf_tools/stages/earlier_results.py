@@ -1,0 +1,126 @@
+"""What a card takes from other runs: the trials of a scan, and weights to start from."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nnpdf_tools.analysis.selection import select_trials
+from nnpdf_tools.arrays import Array
+from nnpdf_tools.card.loader import explained
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.scan import TrialSpecs
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.console import notice
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.stored import read_replica
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.run_directory import RunDirectory
+from nnpdf_tools.storage.trials import read_trials
+
+EVERY_REPLICA = "all"
+
+
+def select_methodologies(run: Run) -> list[Parameters]:
+    """Return the card's parameters with each trial's settings, and then the overrides."""
+    card, specs = run.card, run.card.trial_specs
+    if specs is None:
+        return []
+    trials = _from_n3fit(specs) if Path(specs.hyperscan).is_file() else _from_our_scan(specs)
+    if not trials:
+        raise InputError(f"{specs.hyperscan} has no good trial. Lower trial_specs.thermalization.")
+    if len(trials) < specs.number_of_trials:
+        notice(f"Note: only {len(trials)} trials of {specs.hyperscan} are selected.")
+    if replaced := [key for key in card.parameters.model_fields_set if key in trials[0]]:
+        notice(
+            f"Note: the trials replace what they set of parameters: {', '.join(sorted(replaced))}."
+        )
+    with explained(Parameters, f"{run.source}, trial_specs"):
+        chosen = [card.parameters.changed(_merged(trial, specs.override)) for trial in trials]
+    try:
+        for parameters in chosen:
+            card.fitting.check(parameters)
+    except ValueError as error:
+        raise InputError(f"a trial of {specs.hyperscan} {error}.") from None
+    return chosen
+
+
+def _merged(trial: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
+    return Parameters().changed(trial).changed(override).model_dump(exclude_unset=True)
+
+
+def _from_our_scan(specs: TrialSpecs) -> list[dict[str, Any]]:
+    trials = read_trials(RunDirectory(Path(specs.hyperscan)))
+    if not trials:
+        raise InputError(
+            f"{specs.hyperscan} is neither a run with a scan nor a tries.json. "
+            "Correct trial_specs.hyperscan."
+        )
+    chosen = select_trials(trials[specs.thermalization :], specs.number_of_trials)
+    return [trial["parameters"] for trial in chosen]
+
+
+def _from_n3fit(specs: TrialSpecs) -> list[dict[str, Any]]:
+    try:
+        trials = json.loads(Path(specs.hyperscan).read_bytes())[specs.thermalization :]
+        good = [trial for trial in trials if trial["result"].get("status") == "ok"]
+        good.sort(key=lambda trial: trial["result"]["loss"])
+        return [_n3fit_settings(t["misc"]["space_vals"]) for t in good[: specs.number_of_trials]]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{specs.hyperscan} is not a tries.json of n3fit ({error!r}). "
+            "Correct trial_specs.hyperscan."
+        ) from None
+
+
+def _n3fit_settings(values: dict[str, Any]) -> dict[str, Any]:
+    """n3fit may store one activation for all the hidden layers, and keys that are its own."""
+    values = values.get("parameters", values)
+    settings = {key: value for key, value in values.items() if key in Parameters.model_fields}
+    if isinstance(activation := settings["activation_per_layer"], str):
+        hidden = len(settings["nodes_per_layer"]) - 1
+        settings["activation_per_layer"] = [activation] * hidden + ["linear"]
+    return settings
+
+
+def find_starts(card: Card) -> dict[str, Path]:
+    """Return the replica files whose weights the card starts from, by the id that they serve."""
+    if card.load:
+        if not Path(card.load).is_file():
+            raise InputError(f"{card.load} is not a file. Set load to the file of a replica.")
+        return {EVERY_REPLICA: Path(card.load)}
+    if card.load_weights_from_fit is None:
+        return {}
+    files = RunDirectory(Path(card.load_weights_from_fit))
+    if not files.postfit.is_file():
+        raise InputError(
+            f"{files.path} of load_weights_from_fit has no chosen replicas. Run `nnpdf postfit` on it."
+        )
+    members = hdf5.read(files.postfit, "postfit", ["members"])["members"]
+    return {str(number): files.replica(replica) for number, replica in enumerate(members, start=1)}
+
+
+def read_starts(
+    paths: dict[str, Path], card: Card, methodologies: list[Parameters]
+) -> dict[str, list[Array]]:
+    """Return each file's kernels and biases, and then its exponents."""
+    starts = {}
+    for name, path in paths.items():
+        replica, theirs = read_replica(path), Run.stored_card(path, "replica")
+        if replica.weights is None:
+            raise InputError(f"{path} is a replica that failed, and has no weights. Load another.")
+        if methodologies or theirs.trial_specs:
+            raise InputError(f"{path} cannot be loaded with trial_specs. Remove one of the two.")
+        if _architecture(theirs) != _architecture(card):
+            raise InputError(
+                f"{path} has another basis or another network than the card. Make them the same."
+            )
+        starts[name] = [*map(np.asarray, replica.weights), replica.exponents]
+    return starts
+
+
+def _architecture(card: Card) -> tuple[object, ...]:
+    keys = {"nodes_per_layer", "activation_per_layer", "layer_type", "feature_scaling_points"}
+    return card.fitting.flavours, card.parameters.model_dump(include=keys)

@@ -1,0 +1,142 @@
+"""`nnpdf hyperscan`: share a scan's trials with other jobs, and sum it up."""
+
+import time
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from nnpdf_tools.analysis.selection import select_trials
+from nnpdf_tools.card.loader import dump_card, explained
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.console import notice
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.mpi import world
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.setupfit import set_up
+from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.locks import lock, try_lock
+from nnpdf_tools.storage.trials import PROPOSED, Trial, read_trials, write_trial
+
+if TYPE_CHECKING:
+    from nnpdf_tools.stages.folds import FoldFitter
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+
+
+def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
+    """Work until the trials 1 to `trials` have finished, here or in other jobs."""
+    ranks, queue, fitter = world(), _Queue(run, trials), None
+    ranks.once(lambda: (_check(run), set_up(run)))
+    while ranks.once(queue.has_work):
+        fitter = fitter or _fitter(run, stack_width)
+        if (trial := ranks.once(queue.claim)) is None:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has one of the rest may yet be killed
+            continue
+        trial |= fitter.score(Parameters.model_validate(trial["parameters"]))
+        ranks.once(lambda: queue.finish(trial))  # noqa: B023
+        loss = "" if trial["loss"] is None else f", loss {trial['loss']:.4g}"
+        notice(f"Trial {trial['id']} of {trials}: {trial['status']}{loss}.")
+    return ranks.once(lambda: _sum_up(run, select))
+
+
+def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
+    """Fit a trial again, or for 0 the card's own parameters. Nothing of it is stored."""
+    ranks = world()
+    ranks.once(lambda: (_check(run), set_up(run)))
+    own = {"id": 0, "parameters": run.card.parameters.model_dump(mode="json", exclude_none=True)}
+    known = {t["id"]: t for t in [own, *ranks.once(lambda: read_trials(run.files))]}
+    if number not in known:
+        raise InputError(f"{run.files.path} has no trial {number}. Give --replay one that it has.")
+    trial = known[number] | dict.fromkeys(("loss", "chi2", "phi2", "chi2_folds"))
+    trial |= _fitter(run, stack_width).score(Parameters.model_validate(trial["parameters"]))
+    return {"run": str(run.files.path), "trials": [trial], "selected": []}
+
+
+def _fitter(run: Run, stack_width: int | None) -> "FoldFitter":
+    from nnpdf_tools.stages.folds import FoldFitter  # a finished scan needs no TensorFlow
+
+    return FoldFitter(run, stack_width)
+
+
+def _check(run: Run) -> None:
+    from nnpdf_tools.stages.search_space import scans_something
+
+    card = run.card
+    if card.hyperscan_config is None or card.kfold is None:
+        raise InputError(f"{run.source} needs hyperscan_config and kfold for a scan. Add them.")
+    if card.trial_specs or card.load or card.load_weights_from_fit or card.parameters.is_genetic:
+        raise InputError(f"{run.source}: a scan takes no trial_specs, load or GA. Remove that.")
+    if not scans_something(card.hyperscan_config):
+        raise InputError(f"{run.source}: hyperscan_config leaves nothing to choose. Widen a range.")
+    if card.kfold.loss_type == "phi2" and card.replicas == 1:
+        raise InputError(f"{run.source}: one replica has no phi2. Raise replicas.")
+    fitted = set(card.dataset_names) - card.held_out
+    for number, partition in enumerate(card.kfold.partitions):
+        key = f"{run.source}: kfold.partitions[{number}]"
+        if unknown := [name for name in partition.datasets if name not in fitted]:
+            raise InputError(f"{key} has {', '.join(unknown)}, which is not fitted. Remove it.")
+        if set(partition.datasets) == fitted and not partition.overfit:
+            raise InputError(f"{key} has every dataset, and leaves none to fit. Remove some.")
+
+
+class _Queue:
+    """A job holds a trial's lock while it fits it. A killed job's trial is thus free again."""
+
+    def __init__(self, run: Run, trials: int) -> None:
+        self._run, self._wanted = run, set(range(1, trials + 1))
+        self._held: BinaryIO | None = None
+
+    def has_work(self) -> bool:
+        return bool(self._unfinished(read_trials(self._run.files)))
+
+    def _unfinished(self, trials: list[Trial]) -> list[int]:
+        return sorted(self._wanted - {t["id"] for t in trials if t["status"] != PROPOSED})
+
+    def claim(self) -> Trial | None:
+        from nnpdf_tools.stages.search_space import propose
+
+        files, card = self._run.files, self._run.card
+        assert card.hyperscan_config is not None, "the card was checked"
+        with lock(files.lock("scan")):
+            trials = read_trials(files)
+            for number in self._unfinished(trials):
+                if held := try_lock(files.lock(f"trial_{number}")):
+                    self._held = held
+                    if not (trial := next((t for t in trials if t["id"] == number), None)):
+                        with explained(Parameters, f"{self._run.source}, a trial's parameters"):
+                            trial = propose(
+                                card.hyperscan_config, card.parameters, card.nnseed, number, trials
+                            )
+                        write_trial(files, trial)
+                    return trial
+        return None
+
+    def finish(self, trial: Trial) -> None:
+        assert self._held is not None, "the trial was claimed"
+        with lock(self._run.files.lock("scan")), self._held:
+            write_trial(self._run.files, trial)
+
+
+def _sum_up(run: Run, select: int) -> dict[str, Any]:
+    from nnpdf_tools.report.scan import write_scan_summary
+
+    folder = run.files.scan_summary
+    with lock(run.files.lock("scan")), replacing(folder) as draft:
+        trials = [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]
+        selected = select_trials(trials, select)
+        draft.mkdir()
+        write_scan_summary(draft, trials, selected)
+        for trial in selected:
+            text = dump_card(_card_of(run.card, trial))
+            (draft / f"trial_{trial['id']}.yml").write_text(text, encoding="utf-8")
+    ids = [trial["id"] for trial in selected]
+    return {"run": str(run.files.path), "trials": trials, "selected": ids, "summary": str(folder)}
+
+
+def _card_of(card: Card, trial: Trial) -> Card:
+    """Return a card for a full fit: it leaves the scan's few replicas to the default."""
+    given = card.model_dump(exclude_unset=True, exclude={"hyperscan_config", "kfold", "replicas"})
+    noise = {"genrep": True} if card.mcseed is not None else {}
+    description = f"{card.description} (trial {trial['id']})".strip()
+    return Card.model_validate(
+        given | noise | {"parameters": trial["parameters"], "description": description}
+    )

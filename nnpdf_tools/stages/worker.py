@@ -1,0 +1,109 @@
+"""One rank's part in a fit: from orders to the files of finished replicas."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from nnpdf_tools.card.loader import dump_card, parse
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.schema import MAX_REPLICAS
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.replicas.reduction import ReducedData
+from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.stored import Replica, read_setup, write_replica
+from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order, Workshop
+from nnpdf_tools.training.model import Weights
+
+# Closure fits number their random streams apart, so that no two share any noise.
+_IDS_PER_FIT = MAX_REPLICAS + 1
+
+
+class Worker:
+    def __init__(self, run: Run, stack_width: int | None = None) -> None:
+        self._run, self._stack_width = run, stack_width
+        self.setup = read_setup(run.files.setup)
+        self._check_setup()
+        self.workshop = Workshop(
+            self.setup.tables, self.setup.constraint_sizes, self.setup.correlated
+        )
+        self._ensembles: dict[int, Ensemble] = {}
+
+    @cached_property
+    def _reduced(self) -> ReducedData:
+        return self.workshop.reduced(self.setup.data, self.setup.t0)
+
+    def ensemble(self, methodology: int = 0) -> Ensemble:
+        if methodology not in self._ensembles:
+            card = self._run.card
+            if self.setup.methodologies:
+                parameters = parse(Parameters, self.setup.methodologies[methodology], "a trial")
+                card = card.model_copy(update={"parameters": parameters})
+            self._ensembles[methodology] = Ensemble(self.workshop, card, self._stack_width)
+        return self._ensembles[methodology]
+
+    def train(self, wanted: list[tuple[int, int]], report: Callable[[int], None]) -> None:
+        """Fit and store each (fit, replica). Fit 0 is the run's own; the rest are closure fits."""
+        run, setup = self._run, self.setup
+        fits, data = sorted({fit for fit, _ in wanted} - {0}), {0: setup.data}
+        if fits:
+            drawn = closure_data(run.card, setup.data, setup.t0, setup.theory_covariance, fits)
+            data |= zip(fits, drawn, strict=True)
+        card_text, count = dump_card(run.card), len(setup.methodologies) or 1
+        for methodology in sorted({replica % count for _, replica in wanted}):
+            ensemble = self.ensemble(methodology)
+            orders = (
+                Order(
+                    fit * _IDS_PER_FIT + r, data[fit], self._reduced, fit, _start(setup.starts, r)
+                )
+                for fit, r in wanted
+                if r % count == methodology
+            )
+            for fitted in ensemble.fit(orders, report):
+                self._check_setup()
+                replica, fit = self._replica(fitted, ensemble.width), fitted.order.group
+                write_replica(run.files.of_fit(fit).replica(replica.id), card_text, replica)
+
+    def _check_setup(self) -> None:
+        """Until the first replica is written, another job may set the run up for another card."""
+        run = self._run
+        if keys := run.differences_from(run.files.setup, "set-up", self.setup.inputs_digest):
+            raise InputError(
+                f"Another job has set up {run.files.path} for a card that differs in "
+                f"{', '.join(keys)}. Give each card its own run directory with -o."
+            )
+
+    def _replica(self, fitted: Fitted, width: int) -> Replica:
+        outcome, sample, data = fitted.outcome, fitted.sample, fitted.order.data
+        replica = Replica(
+            fitted.order.replica % _IDS_PER_FIT,
+            outcome.status,
+            outcome.stop_epoch,
+            width,
+            self.setup.inputs_digest,
+            outcome.weights.exponents,
+            outcome.history,
+        )
+        if self._run.card.fitting.savepseudodata:
+            replica = replace(replica, pseudodata=sample.target, training=sample.training)
+        if fitted.prediction is None:
+            return replica
+        return replace(
+            replica,
+            best_epoch=outcome.best_epoch,
+            chi2_per_point=data.chi2(fitted.prediction) / data.size,
+            chi2_training=float(outcome.chi2[0]),
+            chi2_validation=float(outcome.chi2[1]),
+            weights=outcome.weights.layers,
+            xf=fitted.xf,
+            prediction=fitted.prediction,
+        )
+
+
+def _start(starts: Mapping[str, list], replica: int) -> Weights | None:
+    """Replicas beyond the members of a loaded fit start from them again, in turn."""
+    if not starts:
+        return None
+    *layers, exponents = starts.get(EVERY_REPLICA) or starts[str((replica - 1) % len(starts) + 1)]
+    return Weights(tuple(layers), exponents)

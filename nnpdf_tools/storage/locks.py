@@ -1,0 +1,35 @@
+"""Locks between jobs. The system frees one when its process ends, however it ends."""
+
+import fcntl
+from pathlib import Path
+from typing import BinaryIO
+
+from nnpdf_tools.errors import StageError
+
+
+def lock(path: Path) -> BinaryIO:
+    """Wait for the lock. It is held until the file that is returned is closed."""
+    return _take(path, fcntl.LOCK_EX)
+
+
+def try_lock(path: Path) -> BinaryIO | None:
+    try:
+        return _take(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return None
+
+
+def _take(path: Path, how: int) -> BinaryIO:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, how)
+    except OSError as error:
+        file.close()
+        if isinstance(error, BlockingIOError):
+            raise
+        raise StageError(
+            f"{path} cannot be locked ({error.strerror}). Put the run on a file system that has "
+            "locks; Lustre needs the mount option flock."
+        ) from None
+    return file

@@ -1,0 +1,36 @@
+"""The trials of a scan: one JSON file each, which several jobs may read and write at once."""
+
+import json
+from typing import Any
+
+from nnpdf_tools import __version__
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.storage.atomic import write_text
+from nnpdf_tools.storage.run_directory import RunDirectory
+
+FORMAT_VERSION = 1
+PROPOSED = "proposed"  # the status until a trial has a result
+
+Trial = dict[str, Any]
+
+
+def write_trial(files: RunDirectory, trial: Trial) -> None:
+    content = {"format_version": FORMAT_VERSION, "writer": __version__, "trial": trial}
+    write_text(files.trial(trial["id"]), json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+def read_trials(files: RunDirectory) -> list[Trial]:
+    """Return the trials in the order of their ids."""
+    trials = []
+    for path in files.trials():
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] != FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {content['format_version']}, which nnpdf-tools "
+                    f"{__version__} does not know. Use {content['writer']} or later."
+                )
+            trials.append(content["trial"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path} is damaged. Delete it to have it made again.") from None
+    return trials

@@ -1,0 +1,97 @@
+"""Replicas in, PDFs out: what fits, folds, closure tests and the search for t0 all go through."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.mpi import world
+from nnpdf_tools.pdf.bases import fit_to_partons
+from nnpdf_tools.pdf.grids import X_GRID
+from nnpdf_tools.replicas.reduction import ReducedData, reduce_tables
+from nnpdf_tools.replicas.sampling import Sample, draw_sample
+from nnpdf_tools.replicas.seeds import stream
+from nnpdf_tools.theory.convolution import Convolution, convolve
+from nnpdf_tools.training import backend
+from nnpdf_tools.training.model import Model, Weights
+from nnpdf_tools.training.problem import Outcome, Task, make_problem
+from nnpdf_tools.training.trainer import Trainer, default_width
+
+
+class Workshop:
+    """One rank's device, and the tables as it trains on them."""
+
+    def __init__(
+        self, tables: Convolution, constraint_sizes: Int[Array, "set"], blocks: list[Array]
+    ) -> None:
+        """`blocks` has the points of each block of the covariance of all the data."""
+        self.device = backend.use_device(world().rank_in_node)
+        self.tables, self.constraint_sizes = tables, constraint_sizes
+        self.reduction = reduce_tables(tables, blocks)
+
+    def reduced(self, data: Data, guess: Float[Array, "point"]) -> ReducedData:
+        return ReducedData(self.reduction, data, guess)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A replica to fit. `reduced` has the covariance of `data`."""
+
+    replica: int
+    data: Data
+    reduced: ReducedData
+    group: int = 0  # the fold or the closure fit that it belongs to
+    start: Weights | None = None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A replica that failed has no PDF."""
+
+    order: Order
+    sample: Sample
+    outcome: Outcome
+    xf: Float[Array, "grid parton"] | None = None
+    prediction: Float[Array, "point"] | None = None
+
+
+class Ensemble:
+    """Fits replicas with the settings of one card, compiling once."""
+
+    def __init__(self, workshop: Workshop, card: Card, width: int | None = None) -> None:
+        backend.use_precision(card.double_precision)
+        self._card, self._tables = card, workshop.tables
+        self.model = Model(card.parameters, card.fitting, workshop.tables)
+        self.problem = make_problem(
+            self.model, workshop.reduction.tables, card, workshop.constraint_sizes
+        )
+        self.width = width or default_width(self.problem, workshop.device)
+        self._trainer = Trainer(self.problem, self.width)
+
+    def fit(
+        self, orders: Iterable[Order], report: Callable[[int], None] = lambda _: None
+    ) -> Iterator[Fitted]:
+        """Yield the replicas in the order in which they stop."""
+        return map(self._finish, self._trainer.train(map(self.task, orders), report))
+
+    def task(self, order: Order) -> Task:
+        seed, sample = self._card.nnseed, draw_sample(self._card, order.data, order.replica)
+        return Task(
+            label=(order, sample),
+            forms=order.reduced.chi2_forms(sample),
+            weights=order.start or self.model.draw_weights(seed, order.replica),
+            key=int(stream(seed, "steps", order.replica).integers(2**31)),
+        )
+
+    def _finish(self, outcome: Outcome) -> Fitted:
+        order, sample = outcome.label
+        if outcome.status != "ok":
+            return Fitted(order, sample, outcome)
+        xf = self.model.evaluate(outcome.weights, np.concatenate([X_GRID, self._tables.x]))
+        on_grid, on_tables = np.split(xf, [len(X_GRID)])
+        prediction = convolve(self._tables, on_tables[:, :, None])[: len(sample.target), 0]
+        partons = on_grid @ fit_to_partons(self._card.fitting.members).T
+        return Fitted(order, sample, outcome, partons, prediction)

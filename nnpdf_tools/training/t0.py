@@ -1,0 +1,90 @@
+"""Find T0 with no outside PDF set, by fitting the central data until it stops moving."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
+from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.errors import StageError
+from nnpdf_tools.training.ensemble import Ensemble, Order, Workshop
+
+_REPLICAS = 4
+_ROUNDS = 12
+_TOLERANCE = 5e-3  # root mean square of the relative change in the points' errors
+_SETTINGS = {
+    "epochs": 1499,
+    "optimizer": {"optimizer_name": "Nadam", "learning_rate": 5e-3, "clipnorm": 1e-5},
+    "stopping_patience": 0.5,
+    "threshold_chi2": 1e30,
+}
+_SMALL_X = {"sng": 1.1, "g": 1.0, "v3": 0.3, "t3": 0.3, "t15": 1.1}
+_LARGE_X = {"g": 4.0}
+
+
+class T0Finder:
+    """Its settings and seeds are fixed, so T0 depends only on the data and the theory."""
+
+    def __init__(self, workshop: Workshop, card: Card) -> None:
+        self._workshop = workshop
+        self._ensemble = Ensemble(workshop, _quick_card(card), _REPLICAS)
+
+    def find(
+        self, covariance: Callable[[Float[Array, "point"] | None], Data]
+    ) -> Float[Array, "point"]:
+        """`covariance` gives the data to fit for a T0, or with their own errors for none.
+
+        Each round goes on from the weights of the last. T0 also covers held-out points.
+        """
+        data, starts = covariance(None), {}
+        t0 = np.nan_to_num(data.central)
+        for round_ in range(_ROUNDS):
+            reduced = self._workshop.reduced(data, t0)
+            orders = [Order(r, data, reduced, start=starts.get(r)) for r in range(_REPLICAS)]
+            fits = sorted(self._ensemble.fit(orders), key=lambda fit: fit.order.replica)
+            starts = {f.order.replica: f.outcome.weights for f in fits if f.prediction is not None}
+            if not starts:
+                break
+            # A median, since now and then a replica stalls.
+            t0 = np.median([f.prediction for f in fits if f.prediction is not None], axis=0)
+            before, data = data, covariance(t0)
+            if round_ and np.sqrt(np.mean((_errors(data) / _errors(before) - 1) ** 2)) < _TOLERANCE:
+                return t0
+        raise StageError("The fits for t0pdfset: auto do not settle. Name a PDF set there.")
+
+
+def _errors(data: Data) -> Float[Array, "included"]:
+    return np.concatenate([block.sigma for block in data.blocks])
+
+
+def _quick_card(card: Card) -> Card:
+    members = card.fitting.members
+    basis = [
+        {
+            "fl": name,
+            "smallx": [_SMALL_X.get(name, 0.65)] * 2,
+            "largex": [_LARGE_X.get(name, 2.5)] * 2,
+            "trainable": False,
+        }
+        for name in members
+    ]
+    fitbasis = {7: "NN31PC", 8: "EVOL", 9: "CCBAR_ASYMM"}[len(members)]
+    return card.model_copy(
+        update={
+            "parameters": Parameters.model_validate(
+                _SETTINGS | {"nodes_per_layer": (25, 20, len(members))}
+            ),
+            "fitting": Fitting.model_validate({"fitbasis": fitbasis, "basis": basis}),
+            "positivity": PositivitySets(),
+            "integrability": IntegrabilitySets(),
+            "genrep": False,
+            "trvlseed": 0,
+            "nnseed": 0,
+            "diagonal_basis": True,
+            "diagonal_frac": 0.9,
+            "same_trvl_per_replica": False,
+        }
+    )

@@ -1,0 +1,43 @@
+format_version: 1
+writer: 0.1.0
+origin:
+  base: 40008005
+parameters:
+  PTO: 2
+  FNS: FONLL-C
+  IC: true
+  QED: 0
+  ModEv: EXA
+  XIR: 1.0
+  XIF: 1.0
+  Q0: 1.65
+  alphas: 0.118
+  Qref: 91.2
+  HQ: POLE
+  mc: 1.51
+  mb: 4.92
+  mt: 172.5
+  kcThr: 1.0
+  kbThr: 1.0
+  ktThr: 1.0
+  MZ: 91.1876
+  MW: 80.398
+  MP: 0.938
+  GF: 1.1663787e-05
+  SIN2TW: 0.23126
+  CKM:
+  - 0.97428
+  - 0.2253
+  - 0.00347
+  - 0.2252
+  - 0.97345
+  - 0.041
+  - 0.00862
+  - 0.0403
+  - 0.999152
+  TMC: 1
+  DAMP: 0
+  PTODIS: null
+  MaxNfPdf: 5
+  nf0: null
+  nfref: null

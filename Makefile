@@ -1,19 +1,30 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Cores, not hyperthreads: two ranks on one core are no faster than one.
+CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \
+	{ lscpu -p=core,socket | grep -v '^\#' | sort -u | wc -l; nproc; } | sort -n | head -1)
+INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install test lint
+.PHONY: install demo test lint
 
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[mpich,test]'
+	$(INSTALL) '.[mpich]'
 	touch $@
 
-test: install
-	$(VENV)/bin/python -m pytest
+$(VENV)/.tools: $(VENV)/.installed
+	$(INSTALL) '.[mpich,theory,test]'
+	touch $@
 
-lint: install
+demo: install
+	$(VENV)/bin/mpirun -n $(CORES) $(VENV)/bin/nnpdf run cards/dis.yml -o runs/dis
+
+test: $(VENV)/.tools
+	$(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy

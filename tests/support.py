@@ -8,8 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from nnpdf_tools.stages.run_state import open_run
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+QUICK_CARD = ROOT / "cards" / "quick.yml"
 SMALL_CARD = ROOT / "tests" / "small.yml"
 
 
@@ -57,6 +60,12 @@ def card_text(changes=None, base=SMALL_CARD):
 def write_card(path, changes=None, base=SMALL_CARD):
     path.write_text(card_text(changes, base))
     return path
+
+
+def run_of(folder, changes=None, base=QUICK_CARD):
+    """Return the run of a changed card, for stages that are called in this process."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    return open_run(write_card(folder.with_suffix(".yml"), changes, base), folder)
 
 
 def read_json(path):

@@ -7,6 +7,7 @@ from support import SMALL_CARD, card_text
 
 from nnpdf_tools.card.expression import parse
 from nnpdf_tools.card.loader import dump_card, load_card, parse_card
+from nnpdf_tools.card.notices import idle_keys
 from nnpdf_tools.errors import InputError
 
 TEXT = SMALL_CARD.read_text()
@@ -39,13 +40,20 @@ def test_a_card_as_people_save_it_means_the_same(saved):
             "Did you mean stopping_patience?",
         ),
         ({"dataset_inputs.1.Frac": 0.5}, "dataset_inputs[1].Frac is not a known key. Did you"),
-        ({"theorycovmatconfig": {}}, "theorycovmatconfig is an n3fit key that is not supported"),
-        ({"dataset_inputs.0.weight": 2}, "dataset_inputs[0].weight is an n3fit key"),
-        ({"parameters.optimizer.optimizer_name": "Adam"}, "optimizer_name is 'Adam', which is not"),
-        ({"parameters.dropout": 0.1}, "parameters.dropout is not supported"),
-        ({"fitting.basis.2.trainable": None}, "fitting.basis[2].trainable is true (the default)"),
+        ({"theorycovmatconfig": {"pdf": "A"}}, "needs point_prescriptions or a user_covmat_path"),
+        ({"fiatlux": {"luxset": "A"}}, "fiatlux is for QED fits"),
+        ({"fitting.fitbasis": "POLARIZED_EVOL"}, "polarised fits are not supported"),
+        ({"parameters.optimizer.optimizer_name": "Lion"}, "optimizer_name is 'Lion', which is not"),
+        ({"parameters.epochs": None}, "needs parameters.epochs"),
+        ({"parameters.feature_scaling_points": 9}, "no largex, with feature_scaling_points"),
+        ({"fitting.sum_rules": "allbutcsr"}, "needs fitbasis CCBAR_ASYMM"),
+        ({"sampling": {"separate": True}}, "sampling is not a known key"),
+        ({"hyperscan_config": {"stopping": {"min_epochs": 5}}}, "both min_epochs and max_epochs"),
+        ({"kfold": {"partitions": [{"datasets": "A", "overfitt": 1}]}}, "Did you mean overfit?"),
+        ({"futuretest": {"future": ["HERA"]}}, "has HERA in futuretest.future"),
+        ({"theory.theoryid": "../a"}, "theory.theoryid must be the number"),
         ({"fitting.basis.0.smallx": [2, 1]}, "fitting.basis[0].smallx is the wrong way round"),
-        ({"fitting.basis.0.fl": "g"}, "fitting.basis lists g more than once"),
+        ({"fitting.basis.0.fl": "g"}, "fitting lists g more than once"),
         ({"parameters.nodes_per_layer": [9, 9, 7]}, "nodes_per_layer to end in 8"),
         ({"parameters.epochs": True}, "parameters.epochs is 'true'"),
         ({"parameters.epochs": 10.5}, "parameters.epochs is '10.5'"),
@@ -70,8 +78,8 @@ def test_a_repeated_key_is_refused_with_its_line():
 
 def test_keys_without_effect_get_a_notice():
     card = parse_card(card_text({"maxcores": 8, "dataset_inputs.0.frac": 0.5}), "card")
-    assert [text.split()[0] for text in card.idle_keys()] == ["maxcores", "frac"]
-    assert CARD.idle_keys() == []
+    assert [text.split()[0] for text in idle_keys(card)] == ["maxcores", "frac"]
+    assert idle_keys(CARD) == []
 
 
 def test_only_what_changes_replicas_is_a_difference():

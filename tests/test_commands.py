@@ -71,7 +71,7 @@ def test_a_replica_depends_only_on_the_card_and_its_id(small_run, tmp_path, rank
 
 def test_an_exception_on_one_rank_ends_the_job(copied_run):
     script = """if True:
-        import os, nnpdf_tools.stages.fit as fit, nnpdf_tools.cli.main as cli
+        import os, nnpdf_tools.stages.worker as fit, nnpdf_tools.cli.main as cli
         if os.environ["PMI_RANK"] == "1":
             fit.read_setup = lambda path: 1 / 0
         cli.main()"""
@@ -176,7 +176,7 @@ def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
 def test_a_job_stops_if_another_sets_its_run_up_for_another_card(shared, tmp_path):
     other = write_card(tmp_path / "other.yml", {"mcseed": 1})
     script = f"""if True:
-        import subprocess, nnpdf_tools.stages.fit as fit, nnpdf_tools.cli.main as cli
+        import subprocess, nnpdf_tools.stages.worker as fit, nnpdf_tools.cli.main as cli
         train = fit.Worker.train
         def overtaken(*arguments):
             subprocess.run(["nnpdf", "setupfit", {str(other)!r}, "-o", "small"], check=True)
@@ -203,13 +203,14 @@ def test_a_file_of_the_user_is_not_overwritten(tmp_path):
     assert (tmp_path / "card.yml").read_text() == "mine"
 
 
-def test_a_truncated_theory_is_not_evolved(copied_run):
+def test_a_theory_is_never_evolved_the_wrong_way(copied_run):
     path = copied_run / "setup.h5"
     setup = read_setup(path)
-    vars(setup)["theory"] = setup.theory.model_copy(update={"ModEv": "TRN"})
+    vars(setup)["theory"] = setup.theory.model_copy(update={"XIF": 2.0})
+    shutil.rmtree(copied_run / "evolved")
     write_setup(path, load_card(SMALL_CARD), setup)
     for command in ("evolve", "run"):
-        assert "truncated solution" in refusal(command, copied_run)
+        assert "varied factorisation scale" in refusal(command, copied_run)
 
 
 def test_a_fit_in_which_every_replica_fails_says_why(shared, tmp_path):

@@ -8,8 +8,8 @@ from support import card_text, nnpdf, read_json
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.catalogue import find_dataset
 from nnpdf_tools.data.commondata import Measurement, read_central, read_kinematics, read_measurement
-from nnpdf_tools.data.covariance import combine
 from nnpdf_tools.data.cuts import kept_points
+from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 
@@ -94,11 +94,11 @@ def test_t0_removes_the_normalisation_bias():
         return trials[np.argmin([combined.chi2(np.full(2, value)) for value in trials])]
 
     assert best_constant(None) < 9.0  # D'Agostini's bias
-    assert best_constant([np.full(2, 7.0)]) == pytest.approx(10.0)
+    assert best_constant(np.full(2, 7.0)) == pytest.approx(10.0)
 
 
 def test_unusable_errors_name_their_dataset():
     with pytest.raises(InputError, match="covariance of A is singular"):
         combine([measurement("A", [1.0, 2.0], [[0.1], [0.2]], ("N",))])
     with pytest.raises(InputError, match="B has a multiplicative error on a value of zero"):
-        combine([measurement("B", [0.0], [[0.1]], (None,), True)], [np.ones(1)])
+        combine([measurement("B", [0.0], [[0.1]], (None,), True)], np.ones(1))

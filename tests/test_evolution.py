@@ -13,7 +13,8 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID, interpolate
 from nnpdf_tools.pdf.reading import Member, find_member
-from nnpdf_tools.theory.evolution import Evolution, check_evolvable
+from nnpdf_tools.stages.evolve import check_evolvable
+from nnpdf_tools.theory.evolution import Evolution
 
 NNLO = find_theory_card(40008005)
 

@@ -1,11 +1,14 @@
+import copy
+
 import numpy as np
 import pytest
+from scipy.stats import truncnorm
 from support import card_text
 from test_data import measurement
 
 from nnpdf_tools.card.loader import parse_card
-from nnpdf_tools.data.covariance import combine
-from nnpdf_tools.replicas.sampling import draw_sample
+from nnpdf_tools.data.fitted import combine, prepare
+from nnpdf_tools.replicas.sampling import closure_data, draw_sample
 
 A = measurement("A", np.ones(10), np.full((10, 2), [0.3, 0.4]), (None, "N"))
 B = measurement("B", [5.0], [[2.0]], (None,))
@@ -52,3 +55,63 @@ def test_each_seed_has_its_own_job():
     assert (noise.target != base.target).all() and (noise.training == base.training).all()
     assert (split.target == base.target).all() and (split.training != base.training).any()
     assert (central.target == data.central).all()
+
+
+SCALED = measurement("S", [2.0, 4.0], [[0.1, 1.0], [0.1, 2.0]], (None, "/N/1"), [False, True])
+THEORY = {"theorycovmatconfig": {"user_covmat_path": "unused"}}
+SHIFT = np.array([[1.0, -1.0], [-1.0, 1.0]])
+OWN, T0 = ([[0.01 + a * a, a * b], [a * b, 0.01 + b * b]] for a, b in ((1, 2), (0.5, 0.5)))
+
+
+def matrix(blocks):
+    (block,) = blocks
+    return block.correlation * np.outer(block.sigma, block.sigma)
+
+
+@pytest.mark.parametrize(
+    ("changes", "in_loss", "in_noise"),
+    [
+        ({}, T0, T0),
+        ({"use_t0_sampling": False}, T0, OWN),
+        ({"dataset_inputs.0.weight": 4}, np.divide(T0, 4), T0),
+        (THEORY, T0 + SHIFT, T0 + SHIFT),
+        (THEORY | {"theorycovmatconfig.use_thcovmat_in_sampling": False}, T0 + SHIFT, T0),
+        (THEORY | {"theorycovmatconfig.use_thcovmat_in_fitting": False}, T0, T0 + SHIFT),
+        (THEORY | {"sampling": {"separate_multiplicative": True}}, T0 + SHIFT, None),
+        # The eigenvalues of the correlation matrix are 51/26 and 1/26, which is raised to 1/4.
+        ({"norm_threshold": 2}, *[[[0.2875, 0.2225], [0.2225, 0.2875]]] * 2),
+    ],
+)
+def test_the_covariances_of_the_loss_and_of_the_noise(changes, in_loss, in_noise):
+    settings = card("S", **copy.deepcopy(changes))
+    data = prepare(settings, [SCALED], np.ones(2), SHIFT)
+    assert matrix(data.blocks) == pytest.approx(np.array(in_loss))
+    targets = np.array([draw_sample(settings, data, r).target for r in range(3000)])
+    if in_noise is None:  # (D + additive noise) (1 + z / 2), where E (1 + z / 2)^2 = 5/4
+        in_noise = 1.25 * (0.01 * np.eye(2) + SHIFT) + np.outer([2, 4], [2, 4]) / 4
+    assert np.cov(targets.T) == pytest.approx(np.array(in_noise), abs=0.08 * np.max(in_noise))
+
+
+def test_negative_pseudodata_are_redrawn_only_on_request():
+    data = combine([measurement("B", [1.0], [[2.0]], (None,))])
+    plain, redrawn = (
+        np.array([draw_sample(settings, data, r).target[0] for r in range(1500)])
+        for settings in (card("B"), card("B", resample_negative_pseudodata=True))
+    )
+    assert plain.min() < 0 < redrawn.min()
+    assert redrawn.mean() == pytest.approx(truncnorm.mean(-0.5, np.inf, 1, 2), abs=0.1)
+
+
+def test_one_split_can_serve_every_replica():
+    settings, data = card("A", same_trvl_per_replica=True), combine([A])
+    assert len({draw_sample(settings, data, r).training.tobytes() for r in range(9)}) == 1
+
+
+def test_level_1_noise_is_scaled_to_the_truth_and_independent_between_blocks_and_fits():
+    twins = [measurement(name, [5.0], [[1.0]], (None,), True) for name in "AB"]
+    settings = card("A", "B", closuretest={"fakepdf": "any", "fakenoise": True})
+    truth = np.array([10.0, 10.0])
+    drawn = closure_data(settings, combine(twins, truth), truth, None, range(4000))
+    pulls = (np.array([data.central for data in drawn]) - truth) / 2
+    assert np.cov(np.hstack([pulls[1:], pulls[:-1]]).T) == pytest.approx(np.eye(4), abs=0.08)
+    assert pulls.mean(axis=0) == pytest.approx(0, abs=0.06)

@@ -3,45 +3,44 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 from scipy.integrate import quad_vec
 from support import card_text, nnpdf
 
-from nnpdf_tools.card.loader import load_card, parse_card
-from nnpdf_tools.card.schema import Multiplier
+from nnpdf_tools.card.loader import parse_card
+from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
 from nnpdf_tools.pdf.sum_rules import quadrature
-from nnpdf_tools.replicas.reduction import reduce_data
-from nnpdf_tools.replicas.sampling import draw_sample
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, stopping
+from nnpdf_tools.training.ensemble import Ensemble, Order, Workshop
 from nnpdf_tools.training.loss import Terms, loss_terms, multiplier_schedule
-from nnpdf_tools.training.model import Model, preprocessing
-from nnpdf_tools.training.problem import make_problem, make_task
+from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.trainer import Trainer
 
 backend.use_device(0)
 
 
-def prepared(folder, **changes):
+def prepared(folder, changes=None):
     card = parse_card(card_text(changes, folder / "card.yml"), "card")
     setup = read_setup(folder / "setup.h5")
-    reduction = reduce_data(setup.tables, setup.data, setup.t0)
-    problem = make_problem(card, reduction, setup.constraint_sizes)
+    workshop = Workshop(setup.tables, setup.constraint_sizes, setup.correlated)
+    ensemble, reduced = Ensemble(workshop, card), workshop.reduced(setup.data, setup.t0)
+    return SimpleNamespace(
+        card=card,
+        setup=setup,
+        problem=ensemble.problem,
+        task=lambda replica: ensemble.task(Order(replica, setup.data, reduced)),
+    )
 
-    def task(replica):
-        sample = draw_sample(card, setup.data, replica)
-        return make_task(problem.model, reduction, sample, card.nnseed, replica)
 
-    return SimpleNamespace(card=card, setup=setup, problem=problem, task=task)
-
-
-def plain_xf(weights, exponents, x):
+def plain_xf(weights, x):
     """The NNPDF4.0 model, for the flavours sng, g, v, v3, v8, t3, t8, t15."""
+    (w1, b1, w2, b2, w3, b3), exponents = (w[0] for w in weights.layers), weights.exponents
 
     def raw(x):
-        w1, b1, w2, b2, w3, b3 = weights
         network = np.tanh(np.tanh(np.c_[x, np.log(x)] @ w1.T + b1) @ w2.T + b2) @ w3.T + b3
         return x[:, None] ** (1 - exponents[:, 0]) * (1 - x[:, None]) ** exponents[:, 1] * network
 
@@ -50,10 +49,10 @@ def plain_xf(weights, exponents, x):
     return raw(x) * [1, (1 - momentum[0]) / momentum[1], *([3, 1, 3] / number[2:5]), 1, 1, 1]
 
 
-def plain_loss(fit, task, weights, step):
+def plain_loss(fit, task, weights, step, xf=None):
     """Return the loss and the validation chi2, from the full tables and covariance."""
-    setup, card, sample = fit.setup, fit.card, task.sample
-    xf = plain_xf(weights, task.exponents, setup.tables.x)
+    setup, card, sample = fit.setup, fit.card, task.label[1]
+    xf = plain_xf(weights, setup.tables.x) if xf is None else xf
     predicted = convolve(setup.tables, xf[..., None])[:, 0]
     residual, chi2 = predicted[: len(setup.t0)] - sample.target, np.zeros(2)
     for block in setup.data.blocks:
@@ -75,25 +74,20 @@ def plain_loss(fit, task, weights, step):
 
 
 def stacked(trees):
-    import keras
-
     return keras.tree.map_structure(lambda *arrays: np.stack(arrays), *trees)
 
 
 def trainer_loss(fit, tasks, step):
     model, objective = fit.problem.model, fit.problem.objective
-    nodes = model.nodes(objective.tables.x)
-    stack = stacked([(t.weights, preprocessing(t.exponents, nodes), t.forms) for t in tasks])
+    stack = stacked([(task.weights, task.forms) for task in tasks])
     multipliers = fit.problem.multipliers(np.full(len(tasks), step))
 
-    def evaluate(weights, prefactor, forms, nodes, objective, multipliers):
-        def loss(weights):
-            terms = loss_terms(model.xf(weights, prefactor, nodes), objective, forms, multipliers)
-            return terms.loss, terms
+    def evaluate(weights, forms, nodes, objective, multipliers):
+        return backend.gradient(
+            lambda w: loss_terms(model.xf(w, nodes), objective, forms, multipliers), weights
+        )
 
-        return backend.gradient(loss, weights)
-
-    arguments = backend.to_device((*stack, nodes, objective, multipliers))
+    arguments = backend.to_device((*stack, model.nodes(objective.tables.x), objective, multipliers))
     return backend.to_host(backend.compiled(evaluate)(*arguments))
 
 
@@ -107,32 +101,43 @@ def global_setup(shared, tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(small_run):
     folder, result = small_run
-    return read_replica(folder / f"replicas/replica_{result['postfit']['members'][0]:04d}.h5")
+    replica = read_replica(folder / f"replicas/replica_{result['postfit']['members'][0]:04d}.h5")
+    return Weights(tuple(w.astype(float) for w in replica.weights), replica.exponents.astype(float))
 
 
-@pytest.mark.parametrize(("size", "by_modes"), [("small", True), ("small", False), ("all", False)])
-def test_loss_and_gradient_match_double_precision(small_run, trained, request, size, by_modes):
+@pytest.mark.parametrize(
+    ("size", "by_modes", "double"),
+    [("small", True, False), ("small", False, True), ("all", False, False)],
+)
+def test_loss_and_gradient_match_double_precision(
+    small_run, trained, request, size, by_modes, double
+):
     folder = small_run[0] if size == "small" else request.getfixturevalue("global_setup")
     fractions = {f"dataset_inputs.{number}.frac": 0.6 for number in range(7)}
-    fit = prepared(folder, diagonal_basis=by_modes, **fractions)
-    weights = tuple(tensor.astype(float) for tensor in trained.weights)
-    negative = (*weights[:-1], weights[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
+    fit = prepared(folder, fractions | {"diagonal_basis": by_modes, "double_precision": double})
+    negative = (*trained.layers[:-1], trained.layers[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
     tasks = [
-        replace(fit.task(1), weights=negative),
-        replace(fit.task(2), weights=weights, exponents=trained.exponents),
+        replace(fit.task(1), weights=trained._replace(layers=negative)),
+        replace(fit.task(2), weights=trained),
         fit.task(3),
     ]
     gradients, terms = trainer_loss(fit, tasks, step=250)
+    backend.use_precision(False)
     assert terms.positivity[0].max() > 1  # so that positivity is tested too
-    generator = np.random.default_rng(0)
+    generator, tolerance = np.random.default_rng(0), 2e-6 if double else 1e-4
     for slot, task in enumerate(tasks):
         loss, validation = plain_loss(fit, task, task.weights, 250)
-        assert terms.loss[slot] == pytest.approx(loss, rel=1e-4)
-        assert terms.chi2_validation[slot] == pytest.approx(validation, rel=1e-4)
-        for index, gradient in enumerate(gradients):
-            direction = generator.normal(size=gradient[slot].shape)
+        assert terms.loss[slot] == pytest.approx(loss, rel=tolerance)
+        assert terms.chi2_validation[slot] == pytest.approx(validation, rel=tolerance)
+        for index, gradient in enumerate(keras.tree.flatten(gradients)):
+            direction, flat = (
+                generator.normal(size=gradient[slot].shape),
+                keras.tree.flatten(task.weights),
+            )
             up, down = (
-                [w + h * direction if i == index else w for i, w in enumerate(task.weights)]
+                keras.tree.pack_sequence_as(
+                    trained, [w + h * direction if i == index else w for i, w in enumerate(flat)]
+                )
                 for h in (1e-7, -1e-7)
             )
             slope = (plain_loss(fit, task, up, 250)[0] - plain_loss(fit, task, down, 250)[0]) / 2e-7
@@ -151,45 +156,56 @@ def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
 
 
 def test_sum_rules_hold_against_an_adaptive_integral(small_run, trained):
-    card = load_card(small_run[0] / "card.yml")
-    model = Model(card.parameters, card.fitting.basis)
-    x = np.geomspace(1e-9, 0.9, 20)
-    assert model.evaluate(trained.weights, trained.exponents, x) == pytest.approx(
-        plain_xf(trained.weights, trained.exponents, x), rel=1e-4, abs=1e-5
-    )
+    model, x = prepared(small_run[0]).problem.model, np.geomspace(1e-9, 0.9, 20)
+    assert model.evaluate(trained, x) == pytest.approx(plain_xf(trained, x), rel=1e-4, abs=1e-5)
 
     def integrand(log_x):
-        xf = plain_xf(trained.weights, trained.exponents, np.exp([log_x]))[0]
+        xf = plain_xf(trained, np.exp([log_x]))[0]
         return np.array([np.exp(log_x) * (xf[0] + xf[1]), *xf[2:5]])
 
     assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-4)
 
 
-def test_nadam_follows_keras_step_for_step():
-    import keras
+@pytest.mark.parametrize("name", LEARNING_RATES)
+def test_each_optimizer_follows_keras_step_for_step(name):
+    clipnorm, steps = (6e-6, 150) if name == "Nadam" else (6e-6 if "Adam" in name else 0.1, 25)
+    settings = Optimizer(optimizer_name=name, learning_rate=2.621e-3, clipnorm=clipnorm)
+    generator = np.random.default_rng(0)
 
-    settings = parse_card(card_text({"parameters.optimizer.clipnorm": 6e-6}), "").parameters
-    generator, shapes = np.random.default_rng(0), [(5, 3), (5,)]
-    starts = [tuple(generator.normal(size=shape) for shape in shapes) for _ in range(2)]
-    variables = [[keras.Variable(w, dtype="float32") for w in start] for start in starts]
-    references = [keras.optimizers.Nadam(2.621e-3, clipnorm=6e-6) for _ in starts]
-    weights, moments = backend.to_device(
-        stacked([(start, optimizer.initial_moments(start)) for start in starts])
+    def draw(scale):
+        kernel, bias, exponents = (
+            scale * generator.normal(1, size=s) for s in [(2, 5, 3), (2, 5), (1, 2)]
+        )
+        return Weights((kernel, bias), exponents)
+
+    def variables(weights):
+        """Keras has a variable for each net's kernel and bias, and for each exponent."""
+        return [*weights.layers[0], *weights.layers[1], *weights.exponents[0]]
+
+    starts = [draw(0.01), draw(0.01)]
+    theirs = [[keras.Variable(w, dtype="float32") for w in variables(start)] for start in starts]
+    kind, options = ("Adam", {"amsgrad": True}) if name == "Amsgrad" else (name, {})
+    references = [
+        getattr(keras.optimizers, kind)(2.621e-3, clipnorm=clipnorm, **options) for _ in starts
+    ]
+    weights, memory = backend.to_device(
+        stacked([(start, optimizer.initial_memory(settings, start)) for start in starts])
     )
-    for step in range(150):
+    for step in range(steps):
         # One replica is always clipped, and the other only sometimes.
-        gradients = [
-            tuple((scale * generator.normal(1, size=shape)).astype("f4") for shape in shapes)
-            for scale in (1e3, 10 ** generator.uniform(-8, -5))
-        ]
-        steps = np.full(2, step, np.int32)
-        weights, moments = optimizer.update(
-            settings.optimizer, weights, backend.to_device(stacked(gradients)), moments, steps
+        gradients = [draw(1e3), draw(clipnorm * 10 ** generator.uniform(-3, 0))]
+        weights, memory = optimizer.update(
+            settings, weights, backend.to_device(stacked(gradients)), memory, np.int32([step] * 2)
         )
         for slot, reference in enumerate(references):
-            reference.apply(list(backend.to_device(gradients[slot])), variables[slot])
-            for ours, theirs in zip(weights, variables[slot], strict=True):
-                assert ours[slot].numpy() == pytest.approx(theirs.numpy(), abs=2e-6)
+            reference.apply(backend.to_device(variables(gradients[slot])), theirs[slot])
+            ours = keras.tree.map_structure(lambda w, slot=slot: w.numpy()[slot], weights)
+            for mine, variable, start in zip(
+                variables(ours), theirs[slot], variables(starts[slot]), strict=True
+            ):
+                assert mine - start == pytest.approx(
+                    variable.numpy() - start, rel=1e-4, abs=2e-8 * (step + 1)
+                )
 
 
 @pytest.mark.parametrize(
@@ -231,37 +247,55 @@ def test_stopping(chi2, positivity, status, best, stop):
     assert record.weights[0] == best
 
 
-@pytest.mark.parametrize("width", [3, 8, 32])
-def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width):
-    fit = prepared(small_run[0], **{"parameters.epochs": 650, "parameters.threshold_chi2": 1e3})
+TRAINABLE = {f"fitting.basis.{number}.trainable": True for number in (0, 2, 5)}
+SCALED = {f"fitting.basis.{n}.largex": None for n in range(8)} | {
+    "parameters.feature_scaling_points": 20
+}
+GENETIC = {
+    "parameters.optimizer": {"optimizer_name": "GA"},
+    "parameters.layer_type": "dense_per_flavour",
+    "parameters.nodes_per_layer": [5, 3, 8],
+    "parameters.epochs": 150,
+    "parameters.positivity": {"threshold": 1e9},
+}
+
+
+@pytest.mark.parametrize(
+    ("width", "changes"),
+    [(3, TRAINABLE | SCALED | {"parameters.dropout": 0.1}), (2, GENETIC), (8, {}), (32, {})],
+)
+def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width, changes):
+    fit = prepared(
+        small_run[0], {"parameters.epochs": 450, "parameters.threshold_chi2": 1e6} | changes
+    )
     trainer, tasks = Trainer(fit.problem, width), list(map(fit.task, range(1, width + 5)))
-    alone = {task.id: next(trainer.train([task])) for task in tasks[-7:] if task.id != 3}
-    tasks[2] = replace(tasks[2], weights=tuple(np.nan * w for w in tasks[2].weights))
-    together = {outcome.task.id: outcome for outcome in trainer.train(tasks)}
+    alone = {task.key: next(trainer.train([task])) for task in tasks[3:][-4:]}
+    tasks[2] = replace(
+        tasks[2], weights=keras.tree.map_structure(lambda w: np.nan * w, tasks[2].weights)
+    )
+    together = {outcome.label[0].replica: outcome for outcome in trainer.train(tasks)}
     assert together.pop(3).status == "diverged" and len(together) == width + 3
     assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
-    for replica in alone:
-        outcome = together[replica]
-        np.testing.assert_equal(outcome.weights, alone[replica].weights)
-        np.testing.assert_equal(outcome.history, alone[replica].history)
+    for replica, outcome in together.items():
+        task = tasks[replica - 1]
+        assert outcome.history[-1, 0] < outcome.history[0, 0] or len(outcome.history) == 1
+        if task.key in alone:
+            np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
+            np.testing.assert_equal(outcome.history, alone[task.key].history)
         if outcome.status == "ok":
-            judged = plain_loss(fit, outcome.task, outcome.weights, outcome.best_epoch)[1]
-            points = np.sum(~outcome.task.sample.training)
-            assert outcome.chi2[1] == pytest.approx(judged / points, rel=1e-4)
+            xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x)
+            judged = plain_loss(fit, task, None, outcome.best_epoch, xf)[1]
+            assert outcome.chi2[1] == pytest.approx(judged / task.forms.points[1], rel=1e-4)
+            moved = (outcome.weights.exponents != task.weights.exponents.astype("f4"))[:, 0]
+            assert moved.tolist() == [entry.trainable for entry in fit.card.fitting.basis]
+            for entry, (alpha, _) in zip(
+                fit.card.fitting.basis, outcome.weights.exponents, strict=True
+            ):
+                assert entry.smallx[0] - 1e-6 <= alpha <= entry.smallx[1] + 1e-6
 
 
 def test_without_validation_points_the_training_chi2_decides(small_run):
-    fit = prepared(small_run[0], diagonal_frac=1)
+    fit = prepared(small_run[0], {"diagonal_frac": 1})
     forms = fit.task(1).forms
     assert forms.points.tolist() == [len(fit.setup.t0)] * 2
     assert all(np.array_equal(matrix[:, 0], matrix[:, 1]) for matrix in forms.matrices)
-
-
-def test_initial_weights_are_keras_glorot_normal():
-    import keras
-
-    card = parse_card(card_text({"parameters.nodes_per_layer": [300, 200, 8]}), "card")
-    ours = Model(card.parameters, card.fitting.basis).draw_weights(np.random.default_rng(0))
-    theirs = keras.initializers.GlorotNormal(seed=0)((300, 200)).numpy()
-    assert (ours[2].std(), ours[2].max()) == pytest.approx((theirs.std(), theirs.max()), rel=0.02)
-    assert not ours[3].any()

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.analysis.estimators import chi2_of_each, phi2, with_pdf_errors
-from nnpdf_tools.analysis.vetoes import combinations, integrability
+from nnpdf_tools.analysis.vetoes import integrability
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Folds
 from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.pdf.bases import in_members
 from nnpdf_tools.pdf.grids import interpolate
 
 _SMALL_X = np.logspace(-6, -4, 100)
@@ -31,7 +32,7 @@ class FoldReplica:
 def penalty(name: str, replica: FoldReplica, settings: Parameters) -> float:
     """Penalise a flat small-x limit, a fit that ends far from its last epoch, or no integral."""
     if name == "saturation":
-        xf = interpolate(combinations(replica.xf, ("sng", "g")), _SMALL_X)
+        xf = interpolate(in_members(replica.xf, ("sng", "g")), _SMALL_X)
         slope = np.diff(xf, axis=0) / np.diff(np.log10(_SMALL_X))[:, None]
         return float(np.sum(1 / (1e-7 + np.abs(slope.mean(axis=0)) + slope.std(axis=0))))
     if name == "patience":

@@ -41,7 +41,7 @@ def nnpdf() -> None:
 @stack_width_option
 @threshold_options
 def run_command(run: "Run", stack_width: int | None, **thresholds: float) -> Result:
-    """Do every stage, from the card to an LHAPDF set."""
+    """Do every stage, from the card to an LHAPDF set and its report."""
     from nnpdf_tools.stages.run import run_everything
 
     return run_everything(run, stack_width, Thresholds(**thresholds))
@@ -117,49 +117,39 @@ def evolve(run: "Run") -> Result:
 @stage(summaries.export)
 @click.option(
     "--format",
-    type=click.Choice(["lhapdf"], case_sensitive=False),
+    "kind",
+    type=click.Choice(["lhapdf", "n3fit"], case_sensitive=False),
     default="lhapdf",
     show_default=True,
-    expose_value=False,
     help="What to write.",
 )
-def export(run: "Run") -> Result:
-    """Write the LHAPDF set, into RUN/lhapdf."""
+def export(run: "Run", kind: str) -> Result:
+    """Write the LHAPDF set into RUN/lhapdf, or n3fit's files into RUN/n3fit."""
     from nnpdf_tools.stages.export import export_lhapdf
+    from nnpdf_tools.stages.export_n3fit import export_n3fit
 
-    return world().once(lambda: export_lhapdf(run))
+    return world().once(lambda: (export_lhapdf if kind == "lhapdf" else export_n3fit)(run))
 
 
 @nnpdf.command()
-@stage(summaries.scan)
+@stage(summaries.report)
 @click.option(
-    "--trials", type=click.IntRange(1, 99999), help="How many trials the scan has in the end."
+    "--against", metavar="RUN|SET", help="Another run, or an LHAPDF set, to compare with."
 )
-@click.option(
-    "--select",
-    type=click.IntRange(min=1),
-    default=10,
-    show_default=True,
-    help="The most to select.",
-)
-@click.option(
-    "--replay",
-    metavar="ID",
-    type=click.IntRange(min=0),
-    help="Only fit this trial again, or for 0 the card's own parameters.",
-)
-@stack_width_option
-def hyperscan(
-    run: "Run", trials: int | None, select: int, replay: int | None, stack_width: int | None
-) -> Result:
-    """Tune the hyperparameters on k folds of the data."""
-    from nnpdf_tools.stages import hyperscan
+def report(run: "Run", against: str | None) -> Result:
+    """Write RUN/report/index.html, with its tables as CSV and its figures as PDF."""
+    from nnpdf_tools.stages.report import write_report
 
-    if trials is not None and replay is None:
-        return hyperscan.scan(run, trials, select, stack_width)
-    if trials is None and replay is not None:
-        return hyperscan.replay(run, replay, stack_width)
-    raise click.UsageError("Give either --trials or --replay.")
+    return write_report(run, against)
+
+
+@nnpdf.command()
+@stage(summaries.card)
+def iterate(run: "Run") -> Result:
+    """Print the next card: with this fit as t0, and new seeds and exponent ranges."""
+    from nnpdf_tools.stages.iterate import next_card
+
+    return world().once(lambda: next_card(run))
 
 
 @nnpdf.command()

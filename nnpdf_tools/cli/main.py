@@ -8,14 +8,15 @@ from typing import NoReturn
 import click
 
 from nnpdf_tools.cli.commands import nnpdf
-from nnpdf_tools.cli.resources import cards, theory
+from nnpdf_tools.cli.resources import cards, get, theory
+from nnpdf_tools.cli.studies import closure, futuretest, hyperscan
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.mpi import World, world
 
 _INTERRUPTED = 130
 
-nnpdf.add_command(theory)
-nnpdf.add_command(cards)
+for _command in (hyperscan, closure, futuretest, theory, get, cards):
+    nnpdf.add_command(_command)
 
 
 def main() -> None:

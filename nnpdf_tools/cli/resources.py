@@ -1,4 +1,4 @@
-"""The commands for what fits are made from: theories and example cards."""
+"""The commands for what fits are made from: theories, PDF sets and example cards."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -55,6 +55,20 @@ def list_command() -> Result:
     from nnpdf_tools.stages.theory_list import list_theories
 
     return world().once(list_theories)
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["theory", "eko", "pdf"], case_sensitive=False))
+@click.argument("name")
+@click.option(
+    "--from", "source", metavar="URL|ARCHIVE", help="A server, or a local archive, to take it from."
+)
+@printing(summaries.installed)
+def get(kind: str, name: str, source: str | None) -> Result:
+    """Install one of NNPDF's theories, its evolution operator, or a PDF set."""
+    from nnpdf_tools.stages import get
+
+    return world().once(lambda: get.get(kind, name, source))
 
 
 @click.command()

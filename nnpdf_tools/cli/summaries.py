@@ -56,11 +56,20 @@ def evolution(result: Result) -> str:
 
 
 def export(result: Result) -> str:
-    return f"The LHAPDF set {result['name']}, of {result['members']} members, is {result['path']}"
+    return f"The set {result['name']}, of {result['members']} members, is {result['path']}"
+
+
+def report(result: Result) -> str:
+    return f"The report is {result['path']}"
+
+
+def card(result: Result) -> str:
+    return str(result["card"]).rstrip()
 
 
 def whole_run(result: Result) -> str:
-    return "\n".join([fit(result), selection(result["postfit"]), export(result["export"])])
+    later = selection(result["postfit"]), export(result["export"]), report(result["report"])
+    return "\n".join([fit(result), *later])
 
 
 def chi2(result: Result) -> str:
@@ -86,6 +95,30 @@ def scan(result: Result) -> str:
     header = ("trial", "loss", "chi2", "phi2", "nodes", "activation", "optimizer", "status")
     where = f"\n* selected. Their cards, the table and the plots are in {result.get('summary')}"
     return _table(header, rows) + (where if "summary" in result else "")
+
+
+def closure(result: Result) -> str:
+    samples = {name.replace("_", " "): result[name] for name in ("in_sample", "out_of_sample")}
+    keys = ("bias_variance_ratio", "bias_variance_ratio_error", "xi_1sigma", "xi_1sigma_error")
+    rows = [
+        (name, figures["ndata"], *(figures[key] for key in keys))
+        for name, figures in (result["datasets"] | samples | {"total": result}).items()
+        if figures
+    ]
+    return _table(("data", "N", "R_bv", "+-", "xi_1sigma", "+-"), rows) + (
+        f"\n{result['passed']} of {result['fits']} x {result['replicas']} replicas pass. "
+        f"The table and the pulls are in {result['summary']}"
+    )
+
+
+def future(result: Result) -> str:
+    rows = result["datasets"] | {"future data": result["future"], "fitted data": result["fitted"]}
+    header = ("data", "N", "chi2/N", "with PDF errors")
+    return _table(header, ((name, *figures.values()) for name, figures in rows.items()))
+
+
+def installed(result: Result) -> str:
+    return f"{result['path']} {'is installed' if result['installed'] else 'was there already'}."
 
 
 def built_theory(result: Result) -> str:

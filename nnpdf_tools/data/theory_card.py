@@ -1,5 +1,7 @@
 """The parameters of a theory, from its card in nnpdf-data."""
 
+from math import inf
+
 from pydantic import BaseModel, ConfigDict
 
 from nnpdf_tools.data.catalogue import package_folder, read_yaml
@@ -53,6 +55,11 @@ class TheoryCard(BaseModel):
         """The scales at which charm, bottom and top become active, up to MaxNfPdf flavours."""
         scales = (self.kcThr * self.mc, self.kbThr * self.mb, self.ktThr * self.mt)
         return scales[: self.MaxNfPdf - 3]
+
+    @property
+    def absent_thresholds(self) -> dict[str, float]:
+        """The ratios that tell eko and yadism which quarks are never active."""
+        return dict.fromkeys(("kcThr", "kbThr", "ktThr")[self.MaxNfPdf - 3 :], inf)
 
     def active_flavours(self, q: float) -> int:
         return 3 + sum(q >= threshold for threshold in self.thresholds)

@@ -50,6 +50,10 @@ _INVERSE = np.linalg.inv(PARTONS_TO_EVOLUTION)
 EVOLUTION_TO_PARTONS = np.where(np.abs(_INVERSE) < 1e-12, 0, _INVERSE)
 
 
+def in_members(xf: Float[Array, "... parton"], members: Sequence[str]) -> Array:
+    return np.asarray(xf @ PARTONS_TO_EVOLUTION[[EVOLUTION.index(name) for name in members]].T)
+
+
 def active_members(nf: int) -> tuple[str, ...]:
     """Return the members of the evolution basis that are independent with nf quarks."""
     return ("sng", "g", "v", *(f"{kind}{n * n - 1}" for kind in "vt" for n in range(2, nf + 1)))

@@ -14,6 +14,7 @@ import yaml
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.storage.home import own_folder
 from nnpdf_tools.storage.run_directory import RunDirectory
 
 _ROUNDING = 1e-7  # sets print their limits to eight digits
@@ -54,7 +55,7 @@ def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
 
 def _search_path() -> list[Path]:
     listed = os.environ.get("LHAPDF_DATA_PATH", "").split(os.pathsep)
-    folders = [*filter(None, listed), f"{sys.prefix}/share/LHAPDF"]
+    folders = [*filter(None, listed), str(own_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
     if find_spec("lhapdf"):
         import lhapdf
 
@@ -72,7 +73,7 @@ class Member:
             self._partons = {int(parton) or 21 for parton in info["Flavors"]}
             self._x_min, self._q_min = float(info["XMin"]), float(info["QMin"])
             self._floor = _FLOORS[int(info.get("ForcePositive", 0))]
-            _check_grids(path.read_bytes())
+            parse_grids(path.read_bytes())  # NeoPDF would abort the process over a damaged one
             self._pdf = _with_lhapdf(path) if find_spec("lhapdf") else _with_neopdf(path)
         except (yaml.YAMLError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
@@ -93,11 +94,12 @@ class Member:
         return xf
 
 
-def _check_grids(text: bytes) -> None:
-    """Raise ValueError for a damaged member, over which NeoPDF would abort the process."""
+def parse_grids(text: bytes) -> list[tuple[Array, Array, Array, Float[Array, "x q parton"]]]:
+    """Return x, Q, the partons and x f for each block of a member, or raise ValueError."""
     _, *blocks, rest = text.split(b"\n---")
     if rest.strip() or not blocks:
         raise ValueError("it is cut short")
+    grids = []
     for block in blocks:
         lines = [line for line in block.splitlines() if line.strip()[:1] not in (b"", b"#")]
         x, q, partons, values = (
@@ -105,6 +107,8 @@ def _check_grids(text: bytes) -> None:
         )
         if len(values) != len(x) * len(q) * len(partons):
             raise ValueError("a grid has the wrong number of values")
+        grids.append((x, q, partons, values.reshape(len(x), len(q), -1)))
+    return grids
 
 
 def _with_lhapdf(path: Path) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.arrays import Array, Bool, Float, Int
 from nnpdf_tools.pdf.bases import PARTONS
 
 
@@ -23,8 +23,12 @@ class SetLayout:
     alpha_s_mz: float
 
     @property
+    def active(self) -> Bool[Array, "q parton"]:
+        return np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.nf])
+
+    @property
     def partons(self) -> list[int]:
-        return [p for p in PARTONS if p == 21 or abs(p) <= self.nf.max()]
+        return np.array(PARTONS)[self.active.any(axis=0)].tolist()
 
 
 def write_info(path: Path, layout: SetLayout, members: int, facts: dict[str, Any]) -> None:

@@ -26,7 +26,11 @@ def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     if needs_setup:
         set_up(run)
         setup = read_setup(run.files.setup)
-        measurements, t0, theory = list(setup.data.measurements), setup.t0, setup.theory_covariance
+        measurements, t0, theory = (
+            list(setup.data.measurements),
+            setup.t0,
+            setup.theory_errors(card),
+        )
     else:
         measurements, theory = [read_measurement(s.entry, s.kept) for s in inputs.data], None
 

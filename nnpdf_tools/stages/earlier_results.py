@@ -96,7 +96,7 @@ def find_starts(card: Card) -> dict[str, Path]:
     files = RunDirectory(Path(card.load_weights_from_fit))
     if not files.postfit.is_file():
         raise InputError(
-            f"{files.path} of load_weights_from_fit has no chosen replicas. Run `nnpdf postfit` on it."
+            f"{files.path} of load_weights_from_fit has no chosen replicas. Run `nnpdf postfit`."
         )
     members = hdf5.read(files.postfit, "postfit", ["members"])["members"]
     return {str(number): files.replica(replica) for number, replica in enumerate(members, start=1)}

@@ -1,53 +1,126 @@
 """`nnpdf evolve`: evolve the chosen replicas, a slice of them on each rank."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.console import progress
+from nnpdf_tools.arrays import Array
+from nnpdf_tools.console import notice, progress
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.pdf.writing import SetLayout
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.theory.evolution import Evolution, check_evolvable
+from nnpdf_tools.storage.locks import lock
+from nnpdf_tools.theory.building.nodes import NODES
+from nnpdf_tools.theory.evolution import Evolution, unsupported_evolution
+from nnpdf_tools.theory.locations import operator_path
+
+_BATCH = 200  # replicas that share one pass through an operator
+_MINUTES_TO_COMPILE, _MINUTES_ON_ONE_CORE = 5, 50
 
 
 def evolve_members(run: Run) -> dict[str, Any]:
     ranks, files = world(), run.files
-    members, missing = ranks.once(lambda: _plan(run))
+    members, missing, operator = ranks.once(lambda: _plan(run))
     if mine := ranks.share(missing):
-        evolution = Evolution(read_setup(files.setup).theory)
         with progress("Evolving replicas", len(missing)) as show:
-            for done, replica in enumerate(mine, start=1):
-                initial = hdf5.read(files.replica(replica), "replica", ["xf"])["xf"]
+            for done, (layout, xf) in enumerate(_evolved(run, mine, operator)):
                 content = {
-                    "xf": evolution.evolve(partial(interpolate, initial)).astype(np.float32),
-                    "layout": asdict(evolution.layout),
-                    "replicas_digest": files.digest([replica]),
+                    "xf": xf.astype(np.float32),
+                    "layout": asdict(layout),
+                    "evolved_by": _name(operator),
+                    "replicas_digest": files.digest([mine[done]]),
                 }
-                hdf5.write(files.evolved(replica), "evolved", content)
-                show(done / len(mine) * len(missing))
+                hdf5.write(files.evolved(mine[done]), "evolved", content)
+                show((done + 1) / len(mine) * len(missing))
     ranks.wait()
     return {"members": len(members), "evolved": len(missing)}
 
 
-def _plan(run: Run) -> tuple[list[int], list[int]]:
-    if run.files.setup.exists():
-        check_evolvable(read_setup(run.files.setup).theory)
-    members = run.members()
-    return members, unevolved(run, members)
+def _evolved(
+    run: Run, replicas: list[int], operator: Path | None
+) -> Iterator[tuple[SetLayout, Array]]:
+    theory = read_setup(run.files.setup).theory
+    initial = [hdf5.read(run.files.replica(r), "replica", ["xf"])["xf"] for r in replicas]
+    if operator is None:
+        exact = Evolution(theory)
+        yield from ((exact.layout, exact.evolve(partial(interpolate, xf))) for xf in initial)
+        return
+    truncated = _eko(compiled=False).EkoEvolution(theory, operator)
+    for start in range(0, len(initial), _BATCH):
+        yield from ((truncated.layout, xf) for xf in truncated.evolve_all(initial[start:][:_BATCH]))
 
 
-def unevolved(run: Run, members: list[int]) -> list[int]:
-    """Return the replicas that were not evolved, or that have been fitted anew since."""
-    files = run.files
-    return [
-        replica
-        for replica in members
-        if not files.evolved(replica).exists()
-        or hdf5.read(files.evolved(replica), "evolved", ["replicas_digest"])["replicas_digest"]
-        != files.digest([replica])
-    ]
+def _eko(*, compiled: bool) -> Any:
+    """Compiling eko takes minutes, which only computing an operator repays."""
+    if not compiled:
+        os.environ["NUMBA_DISABLE_JIT"] = "1"
+    from nnpdf_tools.theory import eko_operator
+
+    return eko_operator
+
+
+def check_evolvable(theory: TheoryCard) -> None:
+    """Refuse a theory whose FK tables were evolved in a way that is not done here."""
+    if needs := unsupported_evolution(theory, solutions=("EXA", "TRN")):
+        raise InputError(
+            f"Theory {theory.ID} evolves with {' and '.join(needs)}, which is not supported. "
+            "`nnpdf fit` and `nnpdf postfit` work with it, and `nnpdf export --format n3fit` "
+            "hands the fit to evolven3fit."
+        )
+    if theory.ModEv == "TRN" and not find_spec("eko"):
+        raise InputError(
+            f"Theory {theory.ID} evolves with a truncated solution, which needs eko. Install "
+            "nnpdf-tools with its `theory` extra."
+        )
+
+
+def _plan(run: Run) -> tuple[list[int], list[int], Path | None]:
+    members, theory = run.members(), read_setup(run.files.setup).theory
+    if not (missing := unevolved(run, members)):
+        return members, [], None
+    check_evolvable(theory)
+    operator = _operator(theory) if theory.ModEv == "TRN" else None
+    return members, sorted({*missing, *unevolved(run, members, _name(operator))}), operator
+
+
+def _operator(theory: TheoryCard) -> Path:
+    if not (path := operator_path(theory.ID)).exists():
+        cores = world().size
+        notice(
+            f"Computing the evolution operator of theory {theory.ID} with eko, once, into {path}. "
+            f"That takes about {_MINUTES_TO_COMPILE + _MINUTES_ON_ONE_CORE // cores} minutes on "
+            f"{cores} core(s). `nnpdf get eko {theory.ID}` would fetch NNPDF's own."
+        )
+        with lock(path.with_suffix(".lock")):
+            if not path.exists():
+                _eko(compiled=True).compute_operator(theory, np.append(1, NODES), path, cores)
+    _eko(compiled=False).EkoEvolution(theory, path)
+    return path
+
+
+def _name(operator: Path | None) -> str:
+    return operator.name if operator else "hoppet"
+
+
+def unevolved(run: Run, members: list[int], by: str | None = None) -> list[int]:
+    """Return the replicas that were not evolved, or not by this, or that were fitted anew since."""
+
+    def is_evolved(replica: int) -> bool:
+        if not (path := run.files.evolved(replica)).exists():
+            return False
+        stored = hdf5.read(path, "evolved", ["replicas_digest", "evolved_by"])
+        is_current = stored["replicas_digest"] == run.files.digest([replica])
+        return bool(is_current and by in (None, stored["evolved_by"]))
+
+    return [replica for replica in members if not is_evolved(replica)]

@@ -10,7 +10,7 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.console import notice
-from nnpdf_tools.data.fitted import Data, combine, prepare
+from nnpdf_tools.data.fitted import Data, prepare
 from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_setup
@@ -33,10 +33,8 @@ class FoldFitter:
         t0s = world().once(self._stored_t0)
         self._fitted = [self._fitted_data(fold, t0) for fold, t0 in enumerate(t0s)]
         self._reduced = list(map(self._workshop.reduced, self._fitted, t0s))
-        config = card.theorycovmatconfig
-        theory = setup.theory_covariance if config and config.use_thcovmat_in_fitting else None
         self._held_out = [
-            combine(setup.data.measurements, t0, theory, partition.datasets, card.norm_threshold)
+            setup.unweighted(card, t0, partition.datasets)
             for partition, t0 in zip(card.kfold.partitions, t0s, strict=True)
             if world().rank == 0
         ]

@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_LOOKS = 1.0
 def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
     """Work until the trials 1 to `trials` have finished, here or in other jobs."""
     ranks, queue, fitter = world(), _Queue(run, trials), None
-    ranks.once(lambda: (_check(run), set_up(run)))
+    ranks.once(lambda: _prepare(run))
     while ranks.once(queue.has_work):
         fitter = fitter or _fitter(run, stack_width)
         if (trial := ranks.once(queue.claim)) is None:
@@ -41,7 +41,7 @@ def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[st
 def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
     """Fit a trial again, or for 0 the card's own parameters. Nothing of it is stored."""
     ranks = world()
-    ranks.once(lambda: (_check(run), set_up(run)))
+    ranks.once(lambda: _prepare(run))
     own = {"id": 0, "parameters": run.card.parameters.model_dump(mode="json", exclude_none=True)}
     known = {t["id"]: t for t in [own, *ranks.once(lambda: read_trials(run.files))]}
     if number not in known:
@@ -57,7 +57,7 @@ def _fitter(run: Run, stack_width: int | None) -> "FoldFitter":
     return FoldFitter(run, stack_width)
 
 
-def _check(run: Run) -> None:
+def _prepare(run: Run) -> None:
     from nnpdf_tools.stages.search_space import scans_something
 
     card = run.card
@@ -76,6 +76,7 @@ def _check(run: Run) -> None:
             raise InputError(f"{key} has {', '.join(unknown)}, which is not fitted. Remove it.")
         if set(partition.datasets) == fitted and not partition.overfit:
             raise InputError(f"{key} has every dataset, and leaves none to fit. Remove some.")
+    set_up(run)
 
 
 class _Queue:
@@ -117,14 +118,15 @@ class _Queue:
 
 
 def _sum_up(run: Run, select: int) -> dict[str, Any]:
-    from nnpdf_tools.report.scan import write_scan_summary
+    from nnpdf_tools.report.parts import save_section
+    from nnpdf_tools.report.scan import scan_section
 
     folder = run.files.scan_summary
     with lock(run.files.lock("scan")), replacing(folder) as draft:
         trials = [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]
         selected = select_trials(trials, select)
         draft.mkdir()
-        write_scan_summary(draft, trials, selected)
+        save_section(draft, scan_section(trials, selected))
         for trial in selected:
             text = dump_card(_card_of(run.card, trial))
             (draft / f"trial_{trial['id']}.yml").write_text(text, encoding="utf-8")

@@ -1,5 +1,6 @@
 """`nnpdf postfit`: choose the replicas that make up the set."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +10,7 @@ from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, vet
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_replica, read_setup
+from nnpdf_tools.stages.stored import Replica, read_replica, read_setup
 from nnpdf_tools.storage import hdf5
 
 
@@ -19,17 +20,20 @@ def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[in
     ids = run.files.replica_ids()
     if not ids:
         raise InputError(f"{run.files.path} has no replicas. Run `nnpdf fit` first.")
-    figures, rejected = {}, {}
-    for replica in map(read_replica, map(run.files.replica, ids)):
-        if replica.xf is None or replica.chi2_per_point is None:
-            rejected[replica.id] = replica.status
+    replicas = map(read_replica, map(run.files.replica, ids))
+    rejected = judge(replicas, read_setup(run.files.setup).data.size, thresholds)
+    return [i for i in ids if i not in rejected], rejected
+
+
+def judge(replicas: Iterable[Replica], ndata: int, thresholds: Thresholds) -> dict[int, str]:
+    """Return the reason for each replica that failed or is vetoed."""
+    figures, failed = {}, {}
+    for replica in replicas:
+        if (xf := replica.xf) is None or (chi2 := replica.chi2_per_point) is None:
+            failed[replica.id] = replica.status
         else:
-            xf = replica.xf
-            figures[replica.id] = Figures(
-                replica.chi2_per_point, arc_lengths(xf), integrability(xf)
-            )
-    rejected |= veto(figures, read_setup(run.files.setup).data.size, thresholds)
-    return [i for i in ids if i not in rejected], dict(sorted(rejected.items()))
+            figures[replica.id] = Figures(chi2, arc_lengths(xf), integrability(xf))
+    return dict(sorted((failed | veto(figures, ndata, thresholds)).items()))
 
 
 def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[str, Any]:

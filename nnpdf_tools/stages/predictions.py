@@ -27,10 +27,8 @@ def read_observables(theory: Installed, selections: list[Selection]) -> Iterator
 def predict_all(
     theory: Installed, selections: list[Selection], pdfs: Sequence[Member]
 ) -> Float[Array, "pdf point"]:
-    return np.hstack([
-        [predict(selection, observable, pdf, theory.card.Q0) for pdf in pdfs]
-        for observable, selection in zip(read_observables(theory, selections), selections, strict=True)
-    ])  # fmt: skip
+    pairs = zip(read_observables(theory, selections), selections, strict=True)
+    return np.hstack([[predict(s, o, pdf, theory.card.Q0) for pdf in pdfs] for o, s in pairs])
 
 
 def predict(

@@ -1,50 +1,22 @@
-"""`nnpdf run`: every stage in turn, with as many fits as it takes for enough replicas to pass."""
+"""`nnpdf run`: every stage in turn."""
 
-from fractions import Fraction
-from math import ceil
 from typing import Any
 
-from nnpdf_tools.card.schema import MAX_REPLICAS
 from nnpdf_tools.card.thresholds import Thresholds
-from nnpdf_tools.errors import StageError
 from nnpdf_tools.mpi import world
-from nnpdf_tools.stages.evolve import evolve_members
+from nnpdf_tools.stages.enough import fit_enough
+from nnpdf_tools.stages.evolve import check_evolvable, evolve_members
 from nnpdf_tools.stages.export import export_lhapdf
 from nnpdf_tools.stages.fit import Fit
-from nnpdf_tools.stages.postfit import judge_replicas, select_replicas
+from nnpdf_tools.stages.report import write_report
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_setup
-from nnpdf_tools.theory.evolution import check_evolvable
-
-# A few spare replicas cost less than another round, in which most of each stack would idle.
-_SPARE = Fraction(11, 10)
-_LOWEST_PASS_RATE = 0.25
-_TRIES_BEFORE_GIVING_UP = 16
 
 
 def run_everything(run: Run, stack_width: int | None, thresholds: Thresholds) -> dict[str, Any]:
-    ranks, wanted = world(), run.card.replicas
-    fit = Fit(run, stack_width)
+    ranks, fit = world(), Fit(run, stack_width)
     ranks.once(lambda: check_evolvable(read_setup(run.files.setup).theory))
-    tried, target = 0, min(ceil(_SPARE * wanted), MAX_REPLICAS)
-    while target > tried:
-        summary, tried = fit.replicas(range(1, target + 1)), target
-        target = ranks.once(lambda: _next_target(run, tried, thresholds))  # noqa: B023
-    selection = ranks.once(lambda: select_replicas(run, wanted, thresholds))
+    result = fit_enough(run, fit, thresholds)
     evolve_members(run)
-    return summary | {"postfit": selection, "export": ranks.once(lambda: export_lhapdf(run))}
-
-
-def _next_target(run: Run, tried: int, thresholds: Thresholds) -> int:
-    """Return how many replicas the run should have, going by the share that has passed."""
-    passed, rejected = judge_replicas(run, thresholds)
-    lacking, rate = run.card.replicas - len(passed), len(passed) / (len(passed) + len(rejected))
-    if lacking <= 0:
-        return tried
-    if tried >= _TRIES_BEFORE_GIVING_UP and rate < _LOWEST_PASS_RATE:
-        raise StageError(
-            f"Only {len(passed)} of {len(passed) + len(rejected)} replicas pass "
-            f"({', '.join(sorted(set(rejected.values())))}). Check the parameters of {run.source}, "
-            "or go on by hand with `nnpdf fit --replicas`."
-        )
-    return min(tried + ceil(_SPARE * lacking / max(rate, _LOWEST_PASS_RATE)), MAX_REPLICAS)
+    exported = ranks.once(lambda: export_lhapdf(run))
+    return result | {"export": exported, "report": write_report(run, against=None)}

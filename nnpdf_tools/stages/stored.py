@@ -1,5 +1,6 @@
 """What the stages hand to one another, and its form in the run's HDF5 files."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
-from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.data.fitted import Data, combine
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage import hdf5
@@ -33,6 +34,16 @@ class Setup:
     methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
+
+    def theory_errors(self, card: Card) -> Float[Array, "point point"] | None:
+        """Return the theory covariance, if it is part of chi2."""
+        config = card.theorycovmatconfig
+        return self.theory_covariance if config and config.use_thcovmat_in_fitting else None
+
+    def unweighted(self, card: Card, t0: Array | None, datasets: Collection[str]) -> Data:
+        """Return some datasets, fitted or not, with the covariance that judges a prediction."""
+        theory = self.theory_errors(card)
+        return combine(self.data.measurements, t0, theory, datasets, card.norm_threshold)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError, Search
 from nnpdf_tools.mpi import world
 from nnpdf_tools.storage.digests import digest
+from nnpdf_tools.storage.home import own_folder
 from nnpdf_tools.theory.building.definitions import Definition, DisObservable, define
 from nnpdf_tools.theory.building.tables import TableMaker, check_buildable
-from nnpdf_tools.theory.locations import installed_theories, own_theories, table_path
+from nnpdf_tools.theory.locations import installed_theories, table_path
 from nnpdf_tools.theory.manifest import manifest_path, read_manifest, write_manifest
 from nnpdf_tools.theory.pineappl_file import read_provenance, write_fktable
 
@@ -49,7 +50,7 @@ class _Job:
 def build_theory(
     name: str, parameters: str, datasets: Sequence[str], grids: Path | None, output: Path | None
 ) -> dict[str, Any]:
-    ranks, folder = world(), (output or own_theories()) / f"theory_{name}"
+    ranks, folder = world(), (output or own_folder("theories")) / f"theory_{name}"
     theory, jobs, missing = ranks.once(lambda: _plan(name, parameters, datasets, grids, folder))
     if mine := ranks.share(missing):
         maker, done = TableMaker(theory), count(1)

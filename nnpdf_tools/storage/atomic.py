@@ -16,7 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         draft = scratch / path.name
         yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
+        for file in filter(Path.is_file, draft.rglob("*")) if draft.is_dir() else [draft]:
             with file.open("rb") as written:
                 os.fsync(written.fileno())
         if path.is_dir():

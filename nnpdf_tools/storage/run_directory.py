@@ -74,6 +74,18 @@ class RunDirectory:
         return self.path / "evolved" / self.replica(replica).name
 
     @property
+    def closure_summary(self) -> Path:
+        return self.path / "closure" / "summary"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report"
+
+    @property
+    def n3fit(self) -> Path:
+        return self.path / "n3fit" / self.lhapdf.name
+
+    @property
     def lhapdf(self) -> Path:
         """The set is named after the run, in the letters that LHAPDF's tools accept."""
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)

@@ -27,10 +27,10 @@ _NUDGE = 2e-8
 InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
 
 
-def unsupported_evolution(theory: TheoryCard) -> list[str]:
+def unsupported_evolution(theory: TheoryCard, solutions: tuple[str, ...] = ("EXA",)) -> list[str]:
     """Return the ways in which a theory's own evolution is not the one that is done here."""
     unsupported = {
-        f"a truncated solution (ModEv: {theory.ModEv})": theory.ModEv != "EXA",
+        f"the solution ModEv: {theory.ModEv}": theory.ModEv not in solutions,
         "N3LO splitting functions": theory.PTO > 2,
         "QED": theory.QED != 0,
         "a varied factorisation scale": theory.XIF != 1,
@@ -48,20 +48,12 @@ def unsupported_evolution(theory: TheoryCard) -> list[str]:
     return [what for what, needed in unsupported.items() if needed]
 
 
-def check_evolvable(theory: TheoryCard) -> None:
-    if needs := unsupported_evolution(theory):
-        raise InputError(
-            f"Theory {theory.ID} evolves with {' and '.join(needs)}, which is not supported yet, "
-            "and the exact evolution here would not match its FK tables. `nnpdf fit` and "
-            "`nnpdf postfit` work with it; for an LHAPDF set, choose a theory such as 40008005."
-        )
-
-
 class Evolution:
     """Evolves PDFs from Q0. hoppet has one global state, so use only the newest instance."""
 
     def __init__(self, theory: TheoryCard) -> None:
-        check_evolvable(theory)
+        if needs := unsupported_evolution(theory):
+            raise InputError(f"hoppet cannot evolve with {' and '.join(needs)}.")
         loops, masses = theory.PTO + 1, [*theory.thresholds, *_NEVER[len(theory.thresholds) :]]
         with silenced():
             hoppet.SetPoleMassVFN(*masses)
@@ -105,5 +97,4 @@ class Evolution:
             [hoppet.Eval(node, q) for q in self._q_inside] for node in x[inside].tolist()
         ]
         xf[inside, 0] = initial(x[inside])
-        active = np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.layout.nf])
-        return np.where(active, xf, 0.0)
+        return np.where(self.layout.active, xf, 0.0)

@@ -10,19 +10,14 @@ import yaml
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError, suggestion
+from nnpdf_tools.storage.home import own_folder
 from nnpdf_tools.theory.manifest import read_manifest
-
-
-def own_theories() -> Path:
-    """Return where new theories go."""
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    return data / "nnpdf-tools" / "theories"
 
 
 def search_path() -> list[Path]:
     listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
     bundled = Path(str(files("nnpdf_tools.share")), "theories")
-    return [*listed, own_theories(), *_n3fit_folders(), bundled]
+    return [*listed, own_folder("theories"), *_n3fit_folders(), bundled]
 
 
 def installed_theories() -> dict[int | str, Path]:
@@ -50,6 +45,12 @@ def find_theory(theory_id: int | str) -> TheoryCard:
     if isinstance(theory_id, int):
         return find_theory_card(theory_id)
     return read_manifest(find_theory_folder(theory_id))
+
+
+def operator_path(theory_id: int | str) -> Path:
+    """Return NNPDF's operator, in `ekos` beside a folder of theories, or else the place of ours."""
+    theirs = (folder.parent / "ekos" / f"eko_{theory_id}.tar" for folder in search_path())
+    return next(filter(Path.is_file, theirs), own_folder("ekos") / f"computed_{theory_id}.tar")
 
 
 def _n3fit_folders() -> list[Path]:

@@ -49,7 +49,7 @@ class Outcome:
 def make_problem(
     model: Model, tables: Convolution, card: Card, constraint_sizes: Int[Array, "set"]
 ) -> Problem:
-    """`constraint_sizes` counts the points of each constraint. Those that the card lacks are off."""
+    """`constraint_sizes` counts the points of each constraint. Those not in the card are off."""
     settings, positive = model.settings, len(card.positivity.posdatasets)
     schedules = np.zeros((len(constraint_sizes), 2))
     for number, constraint in enumerate(card.constraints):

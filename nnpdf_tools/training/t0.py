@@ -11,6 +11,7 @@ from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.training.ensemble import Ensemble, Order, Workshop
+from nnpdf_tools.training.model import Weights
 
 _REPLICAS = 4
 _ROUNDS = 12
@@ -39,7 +40,8 @@ class T0Finder:
 
         Each round goes on from the weights of the last. T0 also covers held-out points.
         """
-        data, starts = covariance(None), {}
+        data = covariance(None)
+        starts: dict[int, Weights] = {}
         t0 = np.nan_to_num(data.central)
         for round_ in range(_ROUNDS):
             reduced = self._workshop.reduced(data, t0)

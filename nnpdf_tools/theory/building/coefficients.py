@@ -133,8 +133,7 @@ def yadism_cards(
     theory: TheoryCard, observable: DisObservable, scheme: str, order: int, nf: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return yadism's theory card and observables card, for a proton with no mass."""
-    never = dict.fromkeys(("kcThr", "kbThr", "ktThr")[theory.MaxNfPdf - 3 :], np.inf)
-    parameters = theory.model_dump() | never
+    parameters = theory.model_dump() | theory.absent_thresholds
     parameters |= {"FNS": scheme, "NfFF": nf, "PTODIS": order, "TMC": 0, "CKM": list(theory.CKM)}
     parameters |= {"nf0": theory.active_flavours(theory.Q0), "n3lo_cf_variation": 0}
     parameters |= {"RenScaleVar": False, "FactScaleVar": False}

@@ -18,7 +18,7 @@ _IN_A_NEUTRON = [PARTONS.index({1: 2, 2: 1, -1: -2, -2: -1}.get(p, p)) for p in 
 
 
 class DisPrediction:
-    """One observable in FONLL (arXiv:2407.07383):
+    """One observable in FONLL (arXiv:2401.15187):
 
         F = F(massless) + sum over c and b of [F(massive) - its massless limit, above the mass]
 

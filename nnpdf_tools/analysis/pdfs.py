@@ -1,0 +1,91 @@
+"""What is computed from an ensemble of PDFs: distances, luminosities, integrals and exponents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.pdf.bases import PARTONS, flavours_to_members, in_members
+from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.pdf.sum_rules import quadrature
+from nnpdf_tools.pdf.tabulated import Tabulated
+
+LUMINOSITIES = ("gg", "qg", "qq", "qqbar")
+
+_QUARKS = [PARTONS.index(quark) for quark in (1, 2, 3, 4, 5, 6)]
+_ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
+_INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
+
+
+def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
+    return interpolate(xf.swapaxes(0, 1), x).swapaxes(0, 1)
+
+
+def in_fit_basis(xf: Float[Array, "... parton"], fitting: Fitting) -> Float[Array, "... flavour"]:
+    rotation = flavours_to_members(fitting.flavours, fitting.members)
+    return np.asarray(in_members(xf, fitting.members) @ np.linalg.inv(rotation).T)
+
+
+def distance(one: Float[Array, "replica ..."], other: Float[Array, "replica ..."]) -> Array:
+    """Return |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2): about 1 for equivalent fits."""
+    error = np.sqrt(sum(xf.var(axis=0, ddof=1) / len(xf) for xf in (one, other)))
+    return np.asarray(
+        np.abs(one.mean(axis=0) - other.mean(axis=0)) / np.where(error, error, np.inf)
+    )
+
+
+def luminosities(pdf: Tabulated, mass: float, root_s: float) -> Float[Array, "replica 4"]:
+    """Return 1/s int dx/x f_i(x, M) f_j(tau/x, M) with tau = M^2 / s, summed over each channel."""
+    log_tau = 2 * np.log(mass / root_s)
+    t, weights = np.polynomial.legendre.leggauss(40)
+    one = pdf.xf(np.exp(log_tau * (t + 1) / 2), mass)
+    other = one[:, ::-1]  # the nodes are symmetric, so these are at tau / x
+    g1, g2 = one[..., PARTONS.index(21)], other[..., PARTONS.index(21)]
+    q1, q2 = (xf[..., _QUARKS + _ANTIQUARKS].sum(axis=2) for xf in (one, other))
+    annihilation = np.sum(one[..., _QUARKS] * other[..., _ANTIQUARKS], axis=2)
+    channels = np.stack([g1 * g2, 2 * q1 * g2, q1 * q2, 2 * annihilation], axis=1)
+    return np.asarray(channels @ weights * -log_tau / 2 / mass**2)
+
+
+def sum_rule_integrals(
+    xf: Float[Array, "replica grid parton"],
+) -> dict[str, Float[Array, "replica"]]:
+    x, dx = quadrature()
+    values = at_x(xf, x)
+    valence = (dx / x) @ (values[..., _QUARKS] - values[..., _ANTIQUARKS])
+    names = ("d valence", "u valence", "s valence", "c valence")
+    return {"momentum": (dx @ values).sum(axis=1)} | dict(zip(names, valence.T, strict=False))
+
+
+def effective_exponents(
+    xf: Float[Array, "replica grid flavour"], x: Float[Array, "x"]
+) -> tuple[Float[Array, "replica x flavour"], Float[Array, "replica x flavour"]]:
+    """Return alpha = -ln|f| / ln x and beta = ln|f| / ln(1 - x) (arXiv:1410.8849)."""
+    log_f = np.log(np.maximum(np.abs(at_x(xf, x)), 1e-300) / x[:, None])
+    return -log_f / np.log(x)[:, None], log_f / np.log1p(-x)[:, None]
+
+
+def next_exponent_ranges(
+    xf: Float[Array, "replica grid flavour"], flavours: Sequence[str]
+) -> dict[str, dict[str, list[float]]]:
+    """Return the envelope of the mean, and twice its distance to each 68% limit."""
+    alpha = effective_exponents(xf, np.array([1e-6, 1e-3]))[0]
+    beta = effective_exponents(xf, np.array([0.65, 0.95]))[1]
+
+    def envelope(values: Float[Array, "replica x"], lowest: float, highest: float) -> list[float]:
+        low, high = 2 * np.quantile(values, [0.16, 0.84], axis=0) - values.mean(axis=0)
+        limits = np.clip(sorted([low.min(), high.max()]), lowest, highest)
+        return [float(f"{limit:.4g}") for limit in limits]
+
+    return {
+        name: {
+            "smallx": envelope(
+                alpha[:, : 1 if name in ("sng", "g") else 2, number],
+                -np.inf,
+                1 if name in _INTEGRABLE else 2,
+            ),
+            "largex": envelope(beta[:, :, number], 0, np.inf),
+        }
+        for number, name in enumerate(flavours)
+    }

@@ -1,0 +1,98 @@
+"""What a report is made of, and how each part is saved."""
+
+import csv
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+from nnpdf_tools.arrays import Array, Float
+
+# Okabe and Ito's colours, which every kind of colour vision tells apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv<>P"
+
+_STYLE: Any = {
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "font.size": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+}
+_DOTS_PER_INCH = 110
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def save(self, folder: Path) -> None:
+        with (folder / f"{self.name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(map(_as_text, row) for row in [self.header, *self.rows])
+
+
+def _as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from taking text for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") else cell
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[[Figure], None]
+    size: tuple[float, float] = (10, 4)
+    layout: str | None = "constrained"
+
+    def render(self) -> dict[str, bytes]:
+        """Return the figure as "png" and as "pdf"."""
+        with mpl.rc_context(_STYLE):
+            figure = Figure(self.size, _DOTS_PER_INCH, layout=self.layout)  # type: ignore[arg-type]
+            self.draw(figure)
+            files = {"png": BytesIO(), "pdf": BytesIO()}
+            for kind, file in files.items():
+                figure.savefig(file, format=kind)
+                figure.set_layout_engine("none")  # it is laid out now
+        return {kind: file.getvalue() for kind, file in files.items()}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    tables: Sequence[Table] = ()
+    plots: Sequence[Plot] = ()
+    folded: bool = False
+
+
+def save_section(folder: Path, section: Section) -> None:
+    for table in section.tables:
+        table.save(folder)
+    for plot in section.plots:
+        for kind, content in plot.render().items():
+            (folder / f"{plot.name}.{kind}").write_bytes(content)
+
+
+def panels(figure: Figure, count: int, columns: int = 4) -> list[Any]:
+    columns = min(count, columns)
+    return [figure.add_subplot(-(-count // columns), columns, n + 1) for n in range(count)]
+
+
+def plain(text: str) -> str:
+    """Keep matplotlib from reading a user's text as mathematics, or as a label to hide."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def band(axes: Any, x: Array, replicas: Float[Array, "replica x"], number: int, label: str) -> None:
+    """Draw the mean and the central 68%. The second band is hatched, to differ in shape too."""
+    colour, (low, high) = COLOURS[number], np.quantile(replicas, [0.16, 0.84], axis=0)
+    style = {"facecolor": "none", "hatch": "////", "alpha": 0.6} if number else {"alpha": 0.3}
+    axes.fill_between(x, low, high, edgecolor=colour, linewidth=0, **{"facecolor": colour} | style)
+    axes.plot(x, replicas.mean(axis=0), "--" if number else "-", color=colour, label=plain(label))
+    axes.set_xlim(x[0], x[-1])

@@ -1,0 +1,9 @@
+"""Where the theories, operators and PDF sets that this program installs go."""
+
+import os
+from pathlib import Path
+
+
+def own_folder(kind: str) -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return data / "nnpdf-tools" / kind

@@ -4,7 +4,7 @@
 
 SHARED holds the reference theory and cards. PEER is where SHARED/peer/install put n3fit. WORK
 keeps the set-up files of both programs, so a second run goes straight to the timing. Run it on
-an idle machine; it takes about twenty minutes, nearly all of them n3fit's.
+an idle machine; it takes about fifteen minutes, most of them n3fit's.
 """
 
 import json
@@ -12,13 +12,11 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import yaml
+from timing import command, step
 
 # The card, n3fit's best stack for it, and the epochs that n3fit and we are timed up to.
 CASES = [("dis", 16, 300, 5000), ("global", 10, 200, 600)]
@@ -26,8 +24,8 @@ MEMORY_REPLICAS = {"dis": (1, 1000), "global": (1, 100)}
 
 
 def n3fit_step(shared: Path, peer: Path, work: Path, name: str, stack: int, last: int) -> Any:
-    def in_peer(*command: object) -> str:
-        shell = ["bash", "-c", 'source "$0" && exec "$@"', peer / "env.sh", *command]
+    def in_peer(*words: object) -> str:
+        shell = ["bash", "-c", 'source "$0" && exec "$@"', peer / "env.sh", *words]
         return subprocess.check_output(list(map(str, shell)), cwd=work, text=True)
 
     work.mkdir(parents=True, exist_ok=True)
@@ -35,32 +33,6 @@ def n3fit_step(shared: Path, peer: Path, work: Path, name: str, stack: int, last
     if not (work / name / "md5").exists():
         in_peer("vp-setupfit", f"{name}.yml")
     return json.loads(in_peer("python", shared / "peer" / "step-time", f"{name}.yml", stack, last))
-
-
-def our_step(card: Path, last: int) -> tuple[int, float]:
-    """Return the default width, and the seconds per replica per step from epoch 100 on."""
-    from nnpdf_tools.stages.run_state import open_run
-    from nnpdf_tools.stages.setupfit import set_up
-    from nnpdf_tools.stages.worker import Worker
-
-    run = open_run(card, card.with_suffix(""))
-    set_up(run)
-    worker, reached = Worker(run), {}
-    width = worker.ensemble().width
-    worker.train(
-        [(0, n + 1) for n in range(width)], lambda e: reached.update({e: time.monotonic()})
-    )
-    return width, (reached[last] - reached[100]) / (last - 100) / width
-
-
-def peak_megabytes(card: Path, replicas: int) -> int:
-    """Return the peak memory of a whole `nnpdf fit`, set-up included."""
-    command = [Path(sys.executable).with_name("nnpdf"), "fit", card, f"--replicas=1-{replicas}"]
-    with subprocess.Popen(command, cwd=card.parent, stdout=subprocess.DEVNULL) as fit:
-        peak = os.wait4(fit.pid, 0)[2].ru_maxrss // 1024
-    if len(list(card.with_suffix("").glob("replicas/*.h5"))) != replicas:
-        sys.exit(f"{card} was not fitted")
-    return peak
 
 
 def variant(shared: Path, work: Path, name: str, epochs: int, by_modes: bool) -> Path:
@@ -84,15 +56,15 @@ def main(shared: Path, peer: Path, work: Path) -> None:
         print(f"{name}: n3fit, {stack} stacked: {their_us} us, {theirs['peak_mb']} MB", flush=True)
         for by_modes in (True, False):
             card = variant(shared, work, name, our_last, by_modes)
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-                width, seconds = fresh_process.submit(our_step, card, our_last).result()
+            width, seconds = step(card)
             print(
                 f"{name}: nnpdf, {width} stacked, diagonal_basis {by_modes}: "
                 f"{seconds * 1e6:.0f} us, {their_us / seconds / 1e6:.0f} times faster",
                 flush=True,
             )
         for replicas in MEMORY_REPLICAS[name]:
-            peak = peak_megabytes(variant(shared, work, name, 99, False), replicas)
+            card = variant(shared, work, name, 99, False)
+            peak = command("fit", card, "-o", work / name, f"--replicas=1-{replicas}").megabytes
             print(f"{name}: nnpdf, {replicas} replicas: {peak} MB", flush=True)
 
 

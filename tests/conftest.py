@@ -1,9 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf
+from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json
+
+from nnpdf_tools.storage.locks import lock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -21,11 +24,20 @@ def empty_home(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("home"))
 
 
+def finished_run(tmp_path_factory, card, **options):
+    """Return a run and what `run` printed. The workers of pytest-xdist make it once for all."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / card.stem
+    with lock(folder.with_suffix(".lock")):
+        if not (printed := folder.with_suffix(".json")).exists():
+            printed.write_text(json.dumps(nnpdf("run", card, "-o", folder, **options)))
+    return folder, read_json(printed)
+
+
 @pytest.fixture(scope="session")
 def quick_run(tmp_path_factory):
-    """A finished run of the quick card, on nothing but what is installed. Do not change it."""
-    folder = tmp_path_factory.mktemp("runs") / "quick"
-    return folder, nnpdf("run", QUICK_CARD, "-o", folder, NNPDF_THEORY_PATH="", LHAPDF_DATA_PATH="")
+    """The quick card, run on nothing but what is installed. Tests must not change it."""
+    return finished_run(tmp_path_factory, QUICK_CARD, NNPDF_THEORY_PATH="", LHAPDF_DATA_PATH="")
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +65,5 @@ def lhapdf_python():
 
 @pytest.fixture(scope="session")
 def small_run(shared, tmp_path_factory):
-    """A finished run of the small card, and what `run` printed. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("runs") / "small"
-    return folder, nnpdf("run", SMALL_CARD, "-o", folder, ranks=2)
+    """A card with hadronic data, run on two ranks. Tests must not change it."""
+    return finished_run(tmp_path_factory, SMALL_CARD, ranks=2)

@@ -86,8 +86,8 @@ def test_evolution_conserves_momentum_and_valence_across_the_threshold(order):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"ModEv": "TRN"}, {"PTO": 3}, {"XIF": 2}, {"kbThr": 2}, {"HQ": "MSBAR"}, {"nf0": 3}],
+    [{"PTO": 3}, {"XIF": 2}, {"kbThr": 2}, {"HQ": "MSBAR"}, {"nf0": 3}],
 )
 def test_a_theory_that_evolves_otherwise_is_refused(changes):
-    with pytest.raises(InputError, match="not supported yet"):
+    with pytest.raises(InputError, match="not supported"):
         check_evolvable(NNLO.model_copy(update=changes))

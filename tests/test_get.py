@@ -1,5 +1,6 @@
 """`nnpdf get`, against a server of our own on loopback. The real ones are never contacted."""
 
+import gzip
 import io
 import json
 import socket
@@ -35,7 +36,7 @@ def server(tmp_path):
     served.mkdir()
     for number in (7, 8, 70):
         archive(served / f"theory_{number}.tgz", [f"theory_{number}/fastkernel/table"])
-    archive(served / "eko_7.tar", ["./theory.yaml"])
+    archive(served / "eko_7.tar", ["./theory.yaml", "./operator.yaml", "./metadata.yaml"])
     archive(served / "Set.tar.gz", ["Set/Set.info", "Set/Set_0000.dat"])
     for kind in ("theory", "eko"):
         names = sorted((path.name for path in served.glob(f"{kind}_*")), reverse=True)
@@ -94,3 +95,9 @@ def test_a_bad_archive_installs_nothing(home, tmp_path, members, why):
         "get", "theory", 7, "--from", archive(tmp_path / "a.tgz", members), **home
     )
     assert installed(tmp_path) == []
+
+
+def test_a_plain_archive_that_is_cut_between_two_files_is_refused(home, tmp_path):
+    whole = archive(tmp_path / "a.tgz", ["theory_7/fastkernel/a", "theory_7/fastkernel/b"])
+    (tmp_path / "cut.tar").write_bytes(gzip.decompress(whole.read_bytes())[:1024])
+    assert "no end marker" in refusal("get", "theory", 7, "--from", tmp_path / "cut.tar", **home)

@@ -136,12 +136,14 @@ def test_chi2_matches_validphys_in_any_order_of_the_datasets(shared, tmp_path):
 
 
 def test_positivity_sets_match_validphys(shared, tmp_path):
-    inputs = find_inputs(open_run(shared / "cards/global.yml", tmp_path), tables=True)
+    inputs = find_inputs(open_run(shared / "cards/global.yml", tmp_path), [40008005])
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
     chosen = [selection for selection in inputs.constraints if "_POS_" in selection.entry.name]
     assert len(chosen) == len(reference)
     pdf = Member(find_member(NNPDF40))
-    for observable, selection in zip(read_observables(inputs, chosen), chosen, strict=True):
+    for observable, selection in zip(
+        read_observables(inputs.installed[40008005], chosen), chosen, strict=True
+    ):
         tables, theirs = pack([observable], PARTONS_TO_EVOLUTION), reference[selection.entry.name]
         assert selection.kept.tolist() == theirs["kept"]
         ours = convolve(tables, pdf.xf(tables.x, 1.65)[..., None])[:, 0]

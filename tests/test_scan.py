@@ -17,7 +17,7 @@ from nnpdf_tools.analysis.folds import FoldReplica, penalty, score_trial
 from nnpdf_tools.analysis.selection import select_trials
 from nnpdf_tools.card.loader import load_card, parse
 from nnpdf_tools.card.parameters import Parameters
-from nnpdf_tools.card.scan import Folds
+from nnpdf_tools.card.scan import Folds, SearchSpace
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.pdf.bases import PARTONS
@@ -112,6 +112,7 @@ CHI2P, LOGP = np.mean(
         ({"replica_statistic": "average_best"}, 0.5),
         ({"fold_statistic": "std"}, 1 / 3),
         ({"loss_type": "phi2"}, 2 / (2 / 3 + 7 / 9)),
+        ({"loss_type": "phi2", "fold_statistic": "best_worst"}, 3 / 2),
         ({"loss_type": "chi2p"}, CHI2P),
         ({"loss_type": "logp"}, LOGP),
         ({"penalties": "patience"}, 4 / 3),
@@ -181,6 +182,20 @@ def test_tpe_covers_the_space_learns_and_needs_only_the_stored_trials(tmp_path):
     assert late < 0.7 * early
 
 
+def test_what_is_not_scanned_stays_and_options_that_clash_fail_only_their_trial():
+    space = SearchSpace(
+        optimizer=[{"optimizer_name": "nadam", "learning_rate": 0.5}],
+        architecture={
+            "activations": ["tanh", "square_singlet"],
+            "layer_types": "dense_per_flavour",
+        },
+    )
+    trials = [propose(space, load_card(QUICK_CARD).parameters, 1, n, []) for n in range(9)]
+    assert {trial["status"].split(":")[0] for trial in trials} == {"proposed", "not fitted"}
+    proposed = next(trial for trial in trials if trial["status"] == "proposed")
+    assert [*proposed["parameters"]["optimizer"].values()] == ["Nadam", 0.5, 6.073e-6]
+
+
 @pytest.fixture(scope="module")
 def scan(named_t0, tmp_path_factory):
     card = write_card(tmp_path_factory.mktemp("scan") / "scan.yml", SCAN | named_t0, QUICK_CARD)
@@ -241,7 +256,7 @@ def test_selected_trials_become_cards_and_an_ensemble_of_methodologies(scan, nam
 
     for trial in read_trials(files := RunDirectory(folder)):
         write_trial(files, trial | {"chi2": 1, "phi2": trial["id"]})
-    specs = {"hyperscan": str(folder), "number_of_trials": 2, "override": {"epochs": 120}}
+    specs = {"hyperscan": str(folder), "number_of_trials": 2, "override": {"epochs": 299}}
     run = run_of(tmp_path / "mixed", named_t0 | {"trial_specs": specs, "parameters": None})
     Fit(run, 2).train([1, 2, 3])
     for replica, trial in ((1, 3), (2, 4), (3, 3)):
@@ -249,7 +264,7 @@ def test_selected_trials_become_cards_and_an_ensemble_of_methodologies(scan, nam
             read_replica(run.files.replica(replica)),
             scan[1]["trials"][trial - 1]["parameters"],
         )
-        assert stored.stop_epoch <= 120 and stored.weights[1].size == settings["nodes_per_layer"][0]
+        assert stored.stop_epoch <= 299 and stored.weights[1].size == settings["nodes_per_layer"][0]
     rates = [
         parse(Parameters, text, "").optimizer for text in read_setup(run.files.setup).methodologies
     ]

@@ -43,3 +43,21 @@ def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
     with h5py.File(path, "r+", locking=False) as file:
         file["table"][7] = 3
     assert tensor[7] == 3
+
+
+def test_what_others_put_into_a_folder_outlives_its_replacement(tmp_path):
+    def write(*names):
+        with replacing(tmp_path / "out") as draft:
+            draft.mkdir()
+            for name in names:
+                (draft / name).write_text("ours")
+
+    write("stale", "kept")
+    (tmp_path / "out/fit").mkdir()
+    (tmp_path / "out/fit/result").write_text("theirs")
+    (tmp_path / "out/notes").write_text("theirs")
+    write("kept")
+    with pytest.raises(InputError, match="notes is not this program's"):
+        write("notes")
+    found = {path.name: path.read_text() for path in tmp_path.rglob("[a-z]*") if path.is_file()}
+    assert found == {"kept": "ours", "result": "theirs", "notes": "theirs"}

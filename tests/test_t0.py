@@ -18,11 +18,11 @@ def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_ru
         setup.t0, rel=0.02
     )
 
-    # With 5% of noise and a scale error of 20%, the data's own covariance pulls a fit far down.
+    # With 5% of noise and a scale error of 7%, the data's own covariance pulls a fit far down.
     noise, fake = np.random.default_rng(0), []
     for m in setup.data.with_central(setup.t0).measurements:
         central = m.central * (1 + 0.05 * noise.standard_normal(len(m.kept)))
-        errors, flags = np.c_[0.05 * m.central, 0.2 * central], np.array([False, True])
+        errors, flags = np.c_[0.05 * m.central, 0.07 * central], np.array([False, True])
         fake.append(
             replace(
                 m, central=central, errors=errors, multiplicative=flags, nuisances=(None, m.name)

@@ -161,6 +161,12 @@ def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
         assert ours == pytest.approx(theirs, rel=2e-3), path.name
 
 
+def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(shared):
+    path = shared / "grids/DYE866R_P.pineappl.lz4"  # its first bin is at 4.6 GeV
+    table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)
+    assert table.filled_bins().tolist() == list(range(1, 15))
+
+
 def test_the_bundled_theory_is_near_the_reference_theory(shared, tmp_path):
     card = write_card(
         tmp_path / "card.yml", {"theory.theoryid": "nnlo-dis"}, shared / "cards/dis.yml"

@@ -255,7 +255,8 @@ GENETIC = {
     "parameters.optimizer": {"optimizer_name": "GA"},
     "parameters.layer_type": "dense_per_flavour",
     "parameters.nodes_per_layer": [5, 3, 8],
-    "parameters.epochs": 150,
+    "parameters.epochs": 210,
+    "parameters.stopping_patience": 1,
     "parameters.positivity": {"threshold": 1e9},
 }
 
@@ -278,7 +279,7 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
     assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
     for replica, outcome in together.items():
         task = tasks[replica - 1]
-        assert outcome.history[-1, 0] < outcome.history[0, 0] or len(outcome.history) == 1
+        assert len(outcome.history) < 2 or outcome.history[-1, 0] < outcome.history[0, 0]
         if task.key in alone:
             np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
             np.testing.assert_equal(outcome.history, alone[task.key].history)

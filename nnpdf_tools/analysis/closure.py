@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.fitted import Data
@@ -29,10 +30,10 @@ class ClosureEstimators:
         self._pulls, self._inside = [], []
         for fit, shares in zip(errors, self._shares, strict=True):
             n, mean = len(fit), shares @ fit
-            # The mean of n replicas has an error of its own, of sigma / sqrt(n).
+            # The mean of n replicas has an error of its own, and so has their spread.
             variance = np.maximum(shares @ fit**2 - mean**2, 1e-300) * (n + 1) / (n - 1)
             self._pulls.append(mean[0] / np.sqrt(variance[0]))
-            self._inside.append(mean**2 < variance)
+            self._inside.append(mean**2 < variance * stats.t.ppf(stats.norm.cdf(1), n - 1) ** 2)
 
     def on(self, data: Data) -> dict[str, Any]:
         """Return the estimators and their errors, on the points that `data` includes."""
@@ -48,7 +49,8 @@ class ClosureEstimators:
             np.sum(self._fit_shares * np.transpose(values), axis=1)
             for values in (biases, variances, inside)
         )
-        ratio = np.sqrt(np.maximum(bias, 0) / np.maximum(variance, 1e-300))
+        spread = variance > 1e-9 * variance[0]  # a resample of one replica has none
+        ratio = np.sqrt(np.maximum(bias[spread], 0) / variance[spread])
         return {
             "ndata": data.size,
             "bias": float(bias[0]),

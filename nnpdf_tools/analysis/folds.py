@@ -65,12 +65,15 @@ def score_trial(
         return {"status": f"most replicas of fold {np.argmin(counts) + 1} failed", "good": counts}
     scores = [_score_fold(kfold, settings, *pair) for pair in zip(held_out, folds, strict=True)]
     chi2, phi2s, losses, penalties, each = ([s[key] for s in scores] for key in scores[0])
-    combined = statistic(kfold.fold_statistic, losses, kfold.reduce_proportion)
-    if kfold.loss_type == "phi2":
+    if kfold.loss_type == "phi2":  # where the largest is the best
         extra = np.mean([sum(p.values()) for p in penalties]) if kfold.penalties_in_loss else 0
-        combined, losses = 1 / max(combined, 1e-300) + float(extra), chi2
+        spread = -statistic(kfold.fold_statistic, np.negative(phi2s), kfold.reduce_proportion)
+        combined, losses = 1 / max(spread, 1e-300) + float(extra), chi2
+    else:
+        combined = statistic(kfold.fold_statistic, losses, kfold.reduce_proportion)
     if not np.isfinite([combined, *chi2, *phi2s, *losses]).all():
         return {"status": "a score is not finite", "good": counts}
+    # From the mean of each fold, since a replica may have failed in some.
     by_replica = [np.mean([f[i] for f in each if i in f]) for i in sorted(set().union(*each))]
     above = np.flatnonzero(np.array(losses) > kfold.threshold)
     return {
@@ -108,5 +111,7 @@ def _score_fold(
         "phi2": spread,
         "loss": float(loss),
         "penalties": {name: float(values.mean()) for name, values in penalties.items()},
-        "each": {replica.id: value for replica, value in zip(replicas, chi2, strict=True)},
+        "each": {
+            replica.id: value for replica, value in zip(replicas, chi2 - chi2.mean(), strict=True)
+        },
     }

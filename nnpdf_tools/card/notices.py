@@ -5,6 +5,11 @@ from nnpdf_tools.card.schema import Card
 
 def idle_keys(card: Card) -> list[str]:
     given, settings, folds = card.model_fields_set, card.parameters, card.kfold
+    theory, space = card.theorycovmatconfig, card.hyperscan_config
+    constraints = [
+        (card.positivity.posdatasets, settings.positivity, space and space.positivity),
+        (card.integrability.integdatasets, settings.integrability, space and space.integrability),
+    ]
     idle = {
         "maxcores has no effect: the ranks set the cores, one each (mpirun -n CORES).": (
             "maxcores" in given
@@ -36,6 +41,30 @@ def idle_keys(card: Card) -> list[str]:
         "t0pdfset has no effect in a closure test, whose errors are scaled to fakepdf.": (
             card.closure is not None
             and card.datacuts.t0pdfset.lower() not in ("auto", card.closure.fakepdf.lower())
+        ),
+        "maxlambda has no effect on sets that have both an initial and a multiplier.": any(
+            sets and schedule.initial and schedule.multiplier for sets, schedule, _ in constraints
+        ),
+        "hyperscan_config scans the multipliers of a kind of set that the card lacks.": any(
+            not sets and limits and limits.model_fields_set for sets, _, limits in constraints
+        ),
+        "theorycovmatconfig.pdf has no effect without point_prescriptions.": (
+            theory is not None and theory.pdf is not None and not theory.point_prescriptions
+        ),
+        "theorycovmatconfig has no effect when it is used in neither fitting nor sampling.": (
+            theory is not None
+            and not (theory.use_thcovmat_in_fitting or theory.use_thcovmat_in_sampling)
+        ),
+        "filterseed has no effect without fakenoise.": (
+            card.closure is not None
+            and not card.closure.fakenoise
+            and "filterseed" in card.closure.model_fields_set
+        ),
+        "kfold.reduce_proportion has no effect with this loss_type and these statistics.": (
+            folds is not None
+            and "reduce_proportion" in folds.model_fields_set
+            and not {"chi2p", "logp", "average_best"}
+            & {folds.loss_type, folds.replica_statistic, folds.fold_statistic}
         ),
         "kfold.penalties are recorded, but not in the loss without penalties_in_loss: true.": (
             folds is not None and bool(folds.penalties) and not folds.penalties_in_loss

@@ -95,12 +95,15 @@ class Parameters(Section):
     def is_genetic(self) -> bool:
         return self.optimizer.optimizer_name == GENETIC
 
-    def changed(self, changes: dict[str, Any]) -> "Parameters":
-        """The keys of a nested section are changed one by one, but for those of a new optimiser."""
+    def changed(self, *changes: dict[str, Any]) -> "Parameters":
+        """Apply the changes in turn. A section changes key by key, but for another optimiser."""
         merged = self.model_dump(exclude_unset=True)
-        for key, value in changes.items():
-            inner = isinstance(value, dict) and "optimizer_name" not in value
-            merged[key] = (merged.get(key) or {}) | value if inner else value
+        for key, new in (item for change in changes for item in change.items()):
+            old = merged.get(key)
+            if isinstance(old, dict) and isinstance(new, dict):
+                name = str(old.get("optimizer_name")).lower()
+                new = old | new if str(new.get("optimizer_name", name)).lower() == name else new
+            merged[key] = new
         return Parameters.model_validate(merged)
 
 

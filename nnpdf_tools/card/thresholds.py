@@ -1,8 +1,6 @@
-"""The defaults of the choices among replicas and trials. They are options, not card keys."""
+"""The limits of the vetoes, with their defaults. They are options of `postfit`, not card keys."""
 
 from dataclasses import dataclass
-
-SELECTED_TRIALS = 10
 
 
 @dataclass(frozen=True)

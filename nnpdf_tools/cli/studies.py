@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nnpdf_tools.card.thresholds import SELECTED_TRIALS, Thresholds
+from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.cli import summaries
 from nnpdf_tools.cli.options import Result, stack_width_option, stage, threshold_options
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option(
     "--select",
     type=click.IntRange(min=1),
-    default=SELECTED_TRIALS,
+    default=10,
     show_default=True,
     help="The most to select.",
 )

@@ -14,6 +14,7 @@ import yaml
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.home import own_folder
 from nnpdf_tools.storage.run_directory import RunDirectory
 
@@ -39,9 +40,7 @@ def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
     for set_name, member in readings:
         for folder in (Path(os.path.normpath(p / set_name)) for p in [*folders, Path.cwd()]):
             if RunDirectory(folder).setup.is_file():
-                folder = RunDirectory(folder).lhapdf
-                if not folder.is_dir():
-                    raise InputError(f"the run {set_name} has no set. Finish it with `nnpdf run`.")
+                folder = _set_of_run(RunDirectory(folder))
             if not info_path(folder).is_file():
                 continue
             if not member_path(folder, member).is_file():
@@ -50,6 +49,17 @@ def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
     raise InputError(
         f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
         "Add the folder that holds it to LHAPDF_DATA_PATH."
+    )
+
+
+def _set_of_run(run: RunDirectory) -> Path:
+    if info_path(run.lhapdf).is_file() and run.postfit.is_file():
+        chosen = hdf5.read(run.postfit, "postfit", ["members"])["members"].tolist()
+        if f"ReplicaIDs: {chosen}".encode() in info_path(run.lhapdf).read_bytes():
+            return run.lhapdf
+    raise InputError(
+        f"the run {run.path} has no set of its chosen replicas. Run `nnpdf evolve` and "
+        "`nnpdf export` on it."
     )
 
 

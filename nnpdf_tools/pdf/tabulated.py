@@ -24,19 +24,25 @@ class Tabulated:
     blocks: list[tuple[Float[Array, "x"], Float[Array, "q"], Float[Array, "member x q parton"]]]
     mixing: Float[Array, "replica member"] | None = None  # for members that are not replicas
 
+    def reaches(self, x: float, q: float) -> bool:
+        return any(_covers(block, x, q) for block in self.blocks)
+
     def xf(self, x: Float[Array, "..."], q: float) -> Float[Array, "replica ... parton"]:
         """Interpolate by cubic splines in ln x and ln ln Q."""
-        slack = 1 + 1e-6
-        inside = [
-            block for block in self.blocks if block[1][0] / slack <= q <= block[1][-1] * slack
-        ]
-        if not inside or x.min() * slack < inside[-1][0][0]:
-            raise InputError(f"{self.name} does not reach x = {x.min():g} at Q = {q:g} GeV.")
-        nodes, scales, values = inside[-1]
+        if not self.reaches(x.min(), q):
+            raise InputError(
+                f"{self.name} does not reach x = {x.min():g} at Q = {q:g} GeV. Choose another set."
+            )
+        nodes, scales, values = [b for b in self.blocks if _covers(b, x.min(), q)][-1]
         in_q = make_interp_spline(log_log(scales), np.eye(len(scales)), min(3, len(scales) - 1))
         at_q = in_q(log_log(q)).astype(values.dtype) @ values
         xf = make_interp_spline(np.log(nodes), at_q, axis=1)(np.log(x))
         return np.asarray(xf if self.mixing is None else np.tensordot(self.mixing, xf, 1))
+
+
+def _covers(block: tuple[Array, Array, Array], x: float, q: float) -> bool:
+    nodes, scales, slack = block[0], block[1], 1 + 1e-6  # sets print their limits rounded
+    return bool(nodes[0] <= x * slack and scales[0] / slack <= q <= scales[-1] * slack)
 
 
 def read_set(folder: Path) -> Tabulated:

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from nnpdf_tools.arrays import Array, Float
 
@@ -55,6 +56,10 @@ class Plot:
         with mpl.rc_context(_STYLE):
             figure = Figure(self.size, _DOTS_PER_INCH, layout=self.layout)  # type: ignore[arg-type]
             self.draw(figure)
+            for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+                # Over many decades, minor ticks add little and take most of the time.
+                if axis.get_scale() == "log" and np.ptp(np.log10(axis.get_view_interval())) > 2:
+                    axis.set_minor_locator(NullLocator())
             files = {"png": BytesIO(), "pdf": BytesIO()}
             for kind, file in files.items():
                 figure.savefig(file, format=kind)

@@ -17,7 +17,7 @@ X = np.concatenate([np.geomspace(1e-5, 0.1, 60, endpoint=False), np.linspace(0.1
 
 _SHOWN = {21: "g", 2: "u", 1: "d", 3: "s", -2: r"\bar u", -1: r"\bar d", -3: r"\bar s", 4: "c"}
 _ROOT_S = 13600.0
-_MASSES = np.geomspace(10, 5000, 25)
+_MASSES = np.geomspace(15, 5000, 25)  # from where x = 1e-6 is enough
 _LUMINOSITY_NAMES = ("$gg$", "$qg$", "$qq$", r"$q\bar q$")
 _EXPECTED = {"momentum": 1, "u valence": 2, "d valence": 1, "s valence": 0, "c valence": 0}
 

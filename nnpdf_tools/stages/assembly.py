@@ -9,7 +9,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice
-from nnpdf_tools.data.commondata import read_measurement
+from nnpdf_tools.data.commondata import read_measurement, scaled_to
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.user_covariance import read_user_covariance
@@ -22,8 +22,9 @@ from nnpdf_tools.stages.filter import record_cuts
 from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.predictions import predict, predict_all, read_observables
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import Setup
+from nnpdf_tools.stages.stored import Setup, search_paths
 from nnpdf_tools.storage.digests import digest
+from nnpdf_tools.storage.run_directory import RunDirectory
 from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
@@ -73,12 +74,16 @@ class Assembly:
     def build(self) -> Setup:
         run, card, inputs = self._run, self._run.card, self._inputs
         files = [*inputs.files, *filter(None, [self._user_matrix]), *self._starts.values()]
+        if card.load_weights_from_fit:
+            files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
         run.check_replicas(inputs_digest := digest(files, methodologies))
         record_cuts(run, inputs)
         starts = read_starts(self._starts, card, self._methodologies)
         measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
         tables, t0 = self._tables()
+        if card.closure and t0 is not None:
+            measurements = list(scaled_to(measurements, t0))
         theory = self._theory_covariance()
         sizes = np.array([len(s.kept) for s in inputs.constraints], int)
         correlated = correlated_points(measurements, theory)
@@ -100,6 +105,7 @@ class Assembly:
             constraint_sizes=sizes,
             input_files=np.array([str(file.absolute()) for file in files]),
             inputs_digest=inputs_digest,
+            search_paths=search_paths(),
             methodologies=methodologies,
             starts=starts,
             theory_covariance=theory,

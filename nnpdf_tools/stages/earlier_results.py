@@ -38,17 +38,13 @@ def select_methodologies(run: Run) -> list[Parameters]:
             f"Note: the trials replace what they set of parameters: {', '.join(sorted(replaced))}."
         )
     with explained(Parameters, f"{run.source}, trial_specs"):
-        chosen = [card.parameters.changed(_merged(trial, specs.override)) for trial in trials]
+        chosen = [card.parameters.changed(trial, specs.override) for trial in trials]
     try:
         for parameters in chosen:
             card.fitting.check(parameters)
     except ValueError as error:
         raise InputError(f"a trial of {specs.hyperscan} {error}.") from None
     return chosen
-
-
-def _merged(trial: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
-    return Parameters().changed(trial).changed(override).model_dump(exclude_unset=True)
 
 
 def _from_our_scan(specs: TrialSpecs) -> list[dict[str, Any]]:

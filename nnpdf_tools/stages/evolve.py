@@ -87,16 +87,18 @@ def check_evolvable(theory: TheoryCard) -> None:
 
 def _plan(run: Run) -> tuple[list[int], list[int], Path | None]:
     members, theory = run.members(), read_setup(run.files.setup).theory
-    if not (missing := unevolved(run, members)):
+    operator = operator_path(theory.ID) if theory.ModEv == "TRN" else None
+    is_at_hand = operator is None or operator.exists()
+    if not unevolved(run, members, _name(operator) if is_at_hand else None):
         return members, [], None
     check_evolvable(theory)
-    operator = _operator(theory) if theory.ModEv == "TRN" else None
-    return members, sorted({*missing, *unevolved(run, members, _name(operator))}), operator
+    operator = operator and _operator(theory)
+    return members, unevolved(run, members, _name(operator)), operator
 
 
 def _operator(theory: TheoryCard) -> Path:
     if not (path := operator_path(theory.ID)).exists():
-        cores = world().size
+        cores = min(world().size, _usable_cores())
         notice(
             f"Computing the evolution operator of theory {theory.ID} with eko, once, into {path}. "
             f"That takes about {_MINUTES_TO_COMPILE + _MINUTES_ON_ONE_CORE // cores} minutes on "
@@ -107,6 +109,11 @@ def _operator(theory: TheoryCard) -> Path:
                 _eko(compiled=True).compute_operator(theory, np.append(1, NODES), path, cores)
     _eko(compiled=False).EkoEvolution(theory, path)
     return path
+
+
+def _usable_cores() -> int:
+    """eko's workers inherit the cores that the launcher has bound this rank to."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _name(operator: Path | None) -> str:

@@ -17,17 +17,18 @@ from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
+_DECISIVE = ("ReplicasDigest", "EvolvedBy", "SetDesc")
 _LEFT_TO_THE_USER = ("Authors", "Reference")
 
 
 def export_lhapdf(run: Run) -> dict[str, Any]:
     members, folder = run.members(), run.files.lhapdf
-    if unevolved(run, members):
+    if unevolved(run, members[:1]) or unevolved(run, members, _evolved_by(run, members)):
         raise InputError(f"{run.files.path} has replicas left to evolve. Run `nnpdf evolve` first.")
     facts, earlier = _facts(run, members), _earlier_info(folder)
     facts |= {key: earlier[key] for key in _LEFT_TO_THE_USER if key in earlier}
     is_whole = all(member_path(folder, member).exists() for member in range(len(members) + 1))
-    if not is_whole or any(earlier.get(key) != facts[key] for key in ("ReplicasDigest", "SetDesc")):
+    if not is_whole or any(earlier.get(key) != facts[key] for key in _DECISIVE):
         with replacing(folder) as draft:
             draft.mkdir()
             total = np.zeros(())
@@ -39,6 +40,10 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
             write_member(member_path(draft, 0), layout, total / len(members), "central")
             write_info(info_path(draft), layout, len(members) + 1, facts)
     return {"name": folder.name, "path": str(folder), "members": len(members) + 1}
+
+
+def _evolved_by(run: Run, members: list[int]) -> str:
+    return str(hdf5.read(run.files.evolved(members[0]), "evolved", ["evolved_by"])["evolved_by"])
 
 
 def _facts(run: Run, members: list[int]) -> dict[str, Any]:
@@ -53,6 +58,7 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
         "TheoryID": theory.ID,
         "ReplicaIDs": members,
         "ReplicasDigest": run.files.digest(members),
+        "EvolvedBy": _evolved_by(run, members),
         "OrderQCD": theory.PTO,
         "AlphaS_OrderQCD": theory.PTO,
         "MZ": theory.MZ,

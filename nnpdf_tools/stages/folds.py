@@ -29,6 +29,8 @@ class FoldFitter:
         assert card.kfold is not None, "the card was checked"
         self._run, self._kfold, self._width = run, card.kfold, stack_width
         self._setup = setup = read_setup(run.files.setup)
+        run.check_unchanged(run.files.setup, "set-up", setup.inputs_digest)
+        notice(f"Each trial fits {len(card.kfold.partitions)} folds of {card.replicas} replicas.")
         self._workshop = Workshop(setup.tables, setup.constraint_sizes, setup.correlated)
         t0s = world().once(self._stored_t0)
         self._fitted = [self._fitted_data(fold, t0) for fold, t0 in enumerate(t0s)]
@@ -51,12 +53,14 @@ class FoldFitter:
         run, setup, folds = self._run, self._setup, range(len(self._kfold.partitions))
         with lock(run.files.lock("folds")):
             run.check_replicas(setup.inputs_digest)
-            if not run.files.folds.exists():
+            path = run.files.folds
+            if not path.exists() or run.differences_from(path, "folds", setup.inputs_digest):
                 t0 = [setup.t0 for _ in folds]
                 if run.card.datacuts.t0_is_fitted and not run.card.closure:
                     notice("Fitting the central data of each fold, to find its t0.")
                     finder = T0Finder(self._workshop, run.card)
                     t0 = [finder.find(partial(self._fitted_data, fold)) for fold in folds]
+                run.check_unchanged(run.files.setup, "set-up", setup.inputs_digest)
                 content = {"card": dump_card(run.card), "inputs_digest": setup.inputs_digest}
                 hdf5.write(run.files.folds, "folds", content | {"t0": np.array(t0)})
         return np.asarray(hdf5.read(run.files.folds, "folds", ["t0"])["t0"])

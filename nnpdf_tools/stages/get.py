@@ -107,12 +107,15 @@ def _unpack(kind: str, archive: Path, origin: str, scratch: Path, draft: Path) -
     try:
         with tarfile.open(archive) as tar:
             names = [Path(name).name for name in tar.getnames()]
+            tar.fileobj.seek(tar.offset)
+            if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise EOFError("it has no end marker")
             if kind != "eko":
                 tar.extractall(scratch, filter="data")  # nothing may land or point outside
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{origin} is not a whole and safe archive ({error}).") from None
     content = scratch / draft.name
-    if kind == "eko" and "theory.yaml" in names:
+    if kind == "eko" and {"theory.yaml", "operator.yaml", "metadata.yaml"} <= set(names):
         shutil.copyfile(archive, draft)
     elif (content / "fastkernel" if kind == "theory" else info_path(content)).exists():
         content.rename(draft)

@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from nnpdf_tools.analysis.selection import select_trials
-from nnpdf_tools.card.loader import dump_card, explained
+from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
@@ -31,7 +31,8 @@ def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[st
         if (trial := ranks.once(queue.claim)) is None:
             time.sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has one of the rest may yet be killed
             continue
-        trial |= fitter.score(Parameters.model_validate(trial["parameters"]))
+        if trial["status"] == PROPOSED:
+            trial |= fitter.score(Parameters.model_validate(trial["parameters"]))
         ranks.once(lambda: queue.finish(trial))  # noqa: B023
         loss = "" if trial["loss"] is None else f", loss {trial['loss']:.4g}"
         notice(f"Trial {trial['id']} of {trials}: {trial['status']}{loss}.")
@@ -39,10 +40,10 @@ def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[st
 
 
 def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
-    """Fit a trial again, or for 0 the card's own parameters. Nothing of it is stored."""
+    """Fit a trial again, or for 0 the card's own parameters. Its result is not stored."""
     ranks = world()
     ranks.once(lambda: _prepare(run))
-    own = {"id": 0, "parameters": run.card.parameters.model_dump(mode="json", exclude_none=True)}
+    own = {"id": 0, "parameters": run.card.parameters.model_dump(mode="json")}
     known = {t["id"]: t for t in [own, *ranks.once(lambda: read_trials(run.files))]}
     if number not in known:
         raise InputError(f"{run.files.path} has no trial {number}. Give --replay one that it has.")
@@ -69,6 +70,11 @@ def _prepare(run: Run) -> None:
         raise InputError(f"{run.source}: hyperscan_config leaves nothing to choose. Widen a range.")
     if card.kfold.loss_type == "phi2" and card.replicas == 1:
         raise InputError(f"{run.source}: one replica has no phi2. Raise replicas.")
+    folds = card.kfold
+    if (folds.replica_statistic == "std" and card.replicas == 1) or (
+        folds.fold_statistic == "std" and (len(folds.partitions) == 1 or folds.loss_type == "phi2")
+    ):
+        raise InputError(f"{run.source}: the statistic std of kfold ranks nothing here. Change it.")
     fitted = set(card.dataset_names) - card.held_out
     for number, partition in enumerate(card.kfold.partitions):
         key = f"{run.source}: kfold.partitions[{number}]"
@@ -98,15 +104,14 @@ class _Queue:
         files, card = self._run.files, self._run.card
         assert card.hyperscan_config is not None, "the card was checked"
         with lock(files.lock("scan")):
+            self._run.check_unchanged(files.folds, "folds")
             trials = read_trials(files)
             for number in self._unfinished(trials):
                 if held := try_lock(files.lock(f"trial_{number}")):
                     self._held = held
                     if not (trial := next((t for t in trials if t["id"] == number), None)):
-                        with explained(Parameters, f"{self._run.source}, a trial's parameters"):
-                            trial = propose(
-                                card.hyperscan_config, card.parameters, card.nnseed, number, trials
-                            )
+                        space, seed = card.hyperscan_config, card.nnseed
+                        trial = propose(space, card.parameters, seed, number, trials)
                         write_trial(files, trial)
                     return trial
         return None
@@ -129,7 +134,7 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
         save_section(draft, scan_section(trials, selected))
         for trial in selected:
             text = dump_card(_card_of(run.card, trial))
-            (draft / f"trial_{trial['id']}.yml").write_text(text, encoding="utf-8")
+            (draft / run.files.selected_card(trial["id"]).name).write_text(text, encoding="utf-8")
     ids = [trial["id"] for trial in selected]
     return {"run": str(run.files.path), "trials": trials, "selected": ids, "summary": str(folder)}
 

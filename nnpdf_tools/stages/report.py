@@ -1,13 +1,13 @@
 """`nnpdf report`: one page on all that the run holds. The ranks share out its figures."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nnpdf_tools import __version__
 from nnpdf_tools.analysis.pdfs import at_x
-from nnpdf_tools.analysis.selection import select_trials
-from nnpdf_tools.card.thresholds import SELECTED_TRIALS
 from nnpdf_tools.console import track
 from nnpdf_tools.data.catalogue import find_dataset
 from nnpdf_tools.data.commondata import by_dataset, read_kinematics
@@ -29,6 +29,7 @@ from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.trials import PROPOSED, read_trials
 from nnpdf_tools.theory.convolution import convolve
 
@@ -37,36 +38,51 @@ _HIGH_SCALE = 100.0
 
 def write_report(run: Run, against: str | None) -> dict[str, Any]:
     ranks = world()
-    ranks.once(lambda: _check(run, against))
-    sections = [*(_of_the_fit(run, against) if _has_a_fit(run) else ()), *_of_the_tests(run)]
-    plots = ranks.share([plot for section in sections for plot in section.plots])
-    mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]
-    rendered = dict(ranks.gather(mine))
-    if ranks.rank == 0:
-        with replacing(run.files.report) as draft:
-            write_page(draft, run.files.lhapdf.name, run.card.description, sections, rendered)
-    return {"path": str(run.files.report / "index.html"), "figures": len(rendered)}
+    fingerprint, stamp = ranks.once(lambda: _check(run, against)), run.files.report / ".made-from"
+    if not ranks.once(lambda: _is_current(stamp, fingerprint)):
+        sections = [*(_of_the_fit(run, against) if _has_a_fit(run) else ()), *_of_the_tests(run)]
+        plots = ranks.share([plot for section in sections for plot in section.plots])
+        mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]
+        rendered = dict(ranks.gather(mine))
+        if ranks.rank == 0:
+            with replacing(run.files.report) as draft:
+                write_page(draft, run.files.lhapdf.name, run.card.description, sections, rendered)
+                (draft / stamp.name).write_text(fingerprint)
+    return {"path": str(run.files.report / "index.html")}
+
+
+def _is_current(stamp: Path, fingerprint: str) -> bool:
+    return (
+        stamp.with_name("index.html").exists()
+        and stamp.exists()
+        and stamp.read_text() == fingerprint
+    )
 
 
 def _has_a_fit(run: Run) -> bool:
     return bool(run.files.replica_ids()) or not _of_the_tests(run)
 
 
-def _check(run: Run, against: str | None) -> None:
-    """Meet bad input on one rank, so that it is reported once."""
+def _check(run: Run, against: str | None) -> str:
+    """Meet bad input on one rank, and return the fingerprint of all that the report shows."""
     run.check_replicas()
-    if _has_a_fit(run):
-        run.members()
+    files, members = run.files, run.members() if _has_a_fit(run) else []
+    if against and not members:
+        raise InputError(f"{files.path} has no fit to compare. Leave --against out.")
+    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
+    for folder in (files.scan_summary, files.closure_summary):
+        shown += sorted(folder.glob("*"))
     if against:
-        if not _has_a_fit(run):
-            raise InputError(f"{run.files.path} has no fit to compare. Leave --against out.")
-        find_member(against)
+        shown += sorted(find_member(against).parent.glob("*"))
+    texts = [__version__, files.lhapdf.name, run.card.description]
+    return digest(filter(Path.is_file, shown), texts)
 
 
 def _of_the_tests(run: Run) -> list[Section]:
     sections = []
     if trials := [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]:
-        sections.append(scan_section(trials, select_trials(trials, SELECTED_TRIALS)))
+        selected = [trial for trial in trials if run.files.selected_card(trial["id"]).exists()]
+        sections.append(scan_section(trials, selected))
     if (path := run.files.closure_summary / "estimators.h5").exists():
         sections.append(validation.closure_section(hdf5.read(path, "closure")))
     return sections
@@ -115,7 +131,8 @@ def _total(run: Run, setup: Setup, members: Members) -> list[float]:
 def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> Iterator[Section]:
     others = [read_set(find_member(against).parent)] if against else []
     at_q0 = [(run.files.lhapdf.name, at_x(members.xf, pdfs.X))]
-    by_scale = {q0: at_q0 + [(pdf.name, pdf.xf(pdfs.X, q0)) for pdf in others]}
+    from_q0 = [pdf for pdf in others if pdf.reaches(pdfs.X[0], q0)]
+    by_scale = {q0: at_q0 + [(pdf.name, pdf.xf(pdfs.X, q0)) for pdf in from_q0]}
     ids = [replica.id for replica in members.replicas]
     if unevolved(run, ids):
         yield pdfs.pdf_section(by_scale, "Higher scales and luminosities need `nnpdf evolve`.")
@@ -128,7 +145,9 @@ def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> 
     ]
     sets = [Tabulated(run.files.lhapdf.name, blocks), *others]
     by_scale[_HIGH_SCALE] = [(pdf.name, pdf.xf(pdfs.X, _HIGH_SCALE)) for pdf in sets]
-    yield pdfs.pdf_section(by_scale, "")
+    yield pdfs.pdf_section(
+        by_scale, "" if len(from_q0) == len(others) else f"{against} starts above Q0."
+    )
     yield pdfs.luminosity_section(sets)
 
 

@@ -30,6 +30,14 @@ class Run:
             return keys
         return ["the content of its data, FK tables or t0 set"]
 
+    def check_unchanged(self, path: Path, kind: str, inputs_digest: str | None = None) -> None:
+        """Until the first result is written, another job may set the run up for another card."""
+        if keys := self.differences_from(path, kind, inputs_digest):
+            raise InputError(
+                f"Another job has set up {self.files.path} for a card that differs in "
+                f"{', '.join(keys)}. Give each card its own run directory with -o."
+            )
+
     @staticmethod
     def stored_card(path: Path, kind: str) -> Card:
         from nnpdf_tools.storage import hdf5

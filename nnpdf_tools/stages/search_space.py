@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from hyperopt import JOB_STATE_DONE, STATUS_FAIL, STATUS_OK, Domain, Trials, hp, space_eval, tpe
+from pydantic import ValidationError
 
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Architectures, MultiplierLimits, OptimizerChoice, SearchSpace
@@ -39,11 +40,14 @@ def propose(
     own_seed = int(stream(seed, "trial", number).integers(2**31))
     (document,) = tpe.suggest([number], domain, trials, own_seed, verbose=False)
     draws = {key: np.asarray(v[0]).item() for key, v in document["misc"]["vals"].items() if v}
-    parameters = base.changed(_changes(space_eval(space, draws), base))
+    try:
+        parameters, status = base.changed(_changes(space_eval(space, draws), base)), PROPOSED
+    except ValidationError as error:  # the options of a space need not all go together
+        parameters, status = base, f"not fitted: it {error.errors()[0]['ctx']['error']}"
     return {
         "id": number,
-        "status": PROPOSED,
-        "parameters": parameters.model_dump(mode="json", exclude_none=True),
+        "status": status,
+        "parameters": parameters.model_dump(mode="json"),
         "draws": draws,
         **dict.fromkeys(("loss", "chi2", "phi2", "chi2_folds")),
     }

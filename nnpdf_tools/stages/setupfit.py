@@ -5,7 +5,7 @@ from typing import Any
 
 from nnpdf_tools.console import notice
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup, write_setup
+from nnpdf_tools.stages.stored import read_setup, search_paths, write_setup
 from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.locks import lock
 
@@ -42,10 +42,12 @@ def _inputs_hold(run: Run) -> bool:
     """Tell whether to go on with the data, tables and t0 set that the set-up was made from."""
     setup = read_setup(run.files.setup)
     files = [Path(name) for name in setup.input_files]
-    are_there = all(file.is_file() for file in files)
-    if not are_there or digest(files, setup.methodologies) == setup.inputs_digest:
+    if not all(file.is_file() for file in files):
         return True
-    if fitted := bool(run.files.results()):
+    fitted = bool(run.files.results())
+    if digest(files, setup.methodologies) == setup.inputs_digest:
+        return fitted or search_paths().items() <= setup.search_paths.items()
+    if fitted:
         notice(
             "Note: the data, FK tables or t0 set have changed on disk. This run goes on with those "
             "that its replicas were fitted to; to use the new ones, start a new run with -o."

@@ -1,5 +1,6 @@
 """What the stages hand to one another, and its form in the run's HDF5 files."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -31,6 +32,7 @@ class Setup:
     constraint_sizes: Int[Array, "set"]
     input_files: Shaped[Array, "file"]
     inputs_digest: str
+    search_paths: dict[str, str]
     methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
@@ -66,6 +68,12 @@ class Replica:
     prediction: Float[Array, "point"] | None = None
     pseudodata: Float[Array, "point"] | None = None
     training: Bool[Array, "point"] | None = None
+
+
+def search_paths() -> dict[str, str]:
+    """Return the variables that are set, of those that say where inputs are."""
+    names = ("NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH")
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -13,13 +13,14 @@ from nnpdf_tools.card.loader import load, load_card
 from nnpdf_tools.card.theory_changes import TheoryChanges
 from nnpdf_tools.card.values import THEORY_NAME
 from nnpdf_tools.console import notice, progress
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Entry, find_dataset
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError, Search
 from nnpdf_tools.mpi import world
 from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.home import own_folder
 from nnpdf_tools.theory.building.definitions import Definition, DisObservable, define
+from nnpdf_tools.theory.building.grids import read_grid
 from nnpdf_tools.theory.building.tables import TableMaker, check_buildable
 from nnpdf_tools.theory.locations import installed_theories, table_path
 from nnpdf_tools.theory.manifest import manifest_path, read_manifest, write_manifest
@@ -79,11 +80,14 @@ def _plan(
             f"{name} cannot name a theory. Start with a letter, and use letters, digits and _.+-"
         )
     changes = _read_changes(parameters)
+    base = find_theory_card(changes.base)
     given = changes.model_dump(exclude_unset=True, exclude={"base"})
+    if "FNS" not in given and "PTO" in given and base.FNS.startswith("FONLL"):
+        given["FNS"] = f"FONLL-{'ABC'[given['PTO']]}"  # as NNPDF's theories of that order have
     # The base's orders and numbers of flavours go with its own scales and PTO.
     implied = {"nf0": {"Q0", "mc"}, "nfref": {"Qref"}, "PTODIS": {"PTO", "FNS"}}
     reset = {key: None for key, causes in implied.items() if causes & given.keys()}
-    theory = find_theory_card(changes.base).model_copy(update=given | reset | {"ID": name})
+    theory = base.model_copy(update=given | reset | {"ID": name})
     check_buildable(theory)
 
     search = Search()
@@ -150,9 +154,21 @@ def _sources_of(
             for suffix in ("pineappl", "pineappl.lz4")
             if grids and (path := grids / f"{table}.{suffix}").is_file()
         }
+        if len(brought) == len(operand) and not entry.recipe.shifts:
+            _check_bins(entry, list(brought.values()))
         sources |= brought or define(entry, operand)
     if lacking := [
         f"{table}.pineappl.lz4" for table in entry.recipe.tables if table not in sources
     ]:
         raise InputError(f"{dataset} needs the grids {', '.join(lacking)}. Give them with --grids.")
     return sources
+
+
+def _check_bins(entry: Entry, grids: list[Path]) -> None:
+    """Bins are matched to points by their order. The denominator of a ratio may have just one."""
+    bins = sum(read_grid(path).bins() for path in grids)
+    if bins != entry.size and not (bins == 1 and entry.recipe and len(entry.recipe.operands) == 2):
+        raise InputError(
+            f"{entry.name} has {entry.size} points, but {', '.join(map(str, grids))} has {bins} "
+            "bins. Bring grids with a bin for each point."
+        )

@@ -7,7 +7,6 @@ from functools import cached_property
 from nnpdf_tools.card.loader import dump_card, parse
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import MAX_REPLICAS
-from nnpdf_tools.errors import InputError
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
@@ -66,13 +65,7 @@ class Worker:
                 write_replica(run.files.of_fit(fit).replica(replica.id), card_text, replica)
 
     def _check_setup(self) -> None:
-        """Until the first replica is written, another job may set the run up for another card."""
-        run = self._run
-        if keys := run.differences_from(run.files.setup, "set-up", self.setup.inputs_digest):
-            raise InputError(
-                f"Another job has set up {run.files.path} for a card that differs in "
-                f"{', '.join(keys)}. Give each card its own run directory with -o."
-            )
+        self._run.check_unchanged(self._run.files.setup, "set-up", self.setup.inputs_digest)
 
     def _replica(self, fitted: Fitted, width: int) -> Replica:
         outcome, sample, data = fitted.outcome, fitted.sample, fitted.order.data

@@ -49,6 +49,9 @@ class RunDirectory:
     def scan_summary(self) -> Path:
         return self.path / "scan" / "summary"
 
+    def selected_card(self, trial: int) -> Path:
+        return self.scan_summary / f"trial_{trial}.yml"
+
     def trial(self, trial: int) -> Path:
         return self.path / "scan" / "trials" / f"trial_{trial:05d}.json"
 
@@ -62,9 +65,8 @@ class RunDirectory:
         """Return the files that tie the run to its card and its inputs, each with its kind."""
         closure = (path for fit in self.path.glob("closure/fit_*") for path in _first_replica(fit))
         replicas = [*map(self.replica, self.replica_ids()), *closure]
-        return [(path, "replica") for path in replicas] + [
-            (self.folds, "folds")
-        ] * self.folds.exists()
+        scan = [(self.folds, "folds")] if self.folds.exists() and self.trials() else []
+        return [(path, "replica") for path in replicas] + scan
 
     @property
     def postfit(self) -> Path:

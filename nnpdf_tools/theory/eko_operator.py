@@ -53,7 +53,7 @@ def compute_operator(
 
 
 def _theory_card(theory: TheoryCard) -> Any:
-    parameters = theory.model_dump() | theory.absent_thresholds
+    parameters = theory.model_dump() | theory.absent_thresholds | {"alphaqed": 1 / 137}  # unused
     return runcards.Legacy(
         parameters | {"nfref": theory.active_flavours(theory.Qref)}, {}
     ).new_theory

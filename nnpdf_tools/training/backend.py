@@ -17,6 +17,8 @@ import keras
 import tensorflow as tf
 from tensorflow.python.eager import context
 
+tf.get_logger().setLevel("ERROR")  # it would warn that each trial of a scan compiles anew
+
 T = TypeVar("T")
 
 _ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own

@@ -1,7 +1,7 @@
 """Replicas in, PDFs out: what fits, folds, closure tests and the search for t0 all go through."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -91,6 +91,8 @@ class Ensemble:
         if outcome.status != "ok":
             return Fitted(order, sample, outcome)
         xf = self.model.evaluate(outcome.weights, np.concatenate([X_GRID, self._tables.x]))
+        if not np.isfinite(xf).all():  # beyond the x that it was trained on
+            return Fitted(order, sample, replace(outcome, status="diverged"))
         on_grid, on_tables = np.split(xf, [len(X_GRID)])
         prediction = convolve(self._tables, on_tables[:, :, None])[: len(sample.target), 0]
         partons = on_grid @ fit_to_partons(self._card.fitting.members).T

@@ -1,6 +1,7 @@
 """Evolve a PineAPPL grid, DIS or hadronic, into an FK table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pineappl.evolution import OperatorSliceInfo
 from pineappl.grid import Grid
 from pineappl.pids import PidBasis
 
+from nnpdf_tools.arrays import Array, Bool
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
@@ -21,10 +23,17 @@ from nnpdf_tools.theory.fktable import FkTable
 from nnpdf_tools.theory.pineappl_file import check_protons, converted, panics_as
 
 
-def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
-    """Take the orders of QCD up to the theory's, and no electroweak correction."""
+def read_grid(path: Path) -> Any:
     with panics_as(f"{path} is not a whole PineAPPL grid. Copy it again."):
-        grid = Grid.read(str(path))
+        return Grid.read(str(path))
+
+
+def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
+    """Take the orders of QCD up to the theory's, and no electroweak correction.
+
+    Bins that need a scale below Q0 stay empty, and a fit refuses them.
+    """
+    grid = read_grid(path)
     check_protons(path, grid.convolutions)
     if grid.pid_basis != PidBasis.Pdg:
         grid.rotate_pid_basis(PidBasis.Pdg)
@@ -33,15 +42,17 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
     # Evolution would add up bins that have the same limits.
     widths = grid.bin_normalizations()
     grid.set_bwfl(BinsWithFillLimits.from_fill_limits(np.arange(grid.bins() + 1.0).tolist()))
+    lowest = theory.Q0**2 * (1 - 1e-9)
+    evolved = _bins_from(grid, mask, lowest)
+    grid.delete_bins(np.flatnonzero(~evolved).tolist())
     needs = grid.evolve_info(mask)
     q = np.sqrt([*needs.fac1, *needs.ren1])
     if len(q) == 0:
-        raise InputError(f"{path} is empty at this theory's order. Remove its dataset.")
-    if q.min() < theory.Q0 * (1 - 1e-9) or q.max() > Q_MAX or min(needs.x1) < X_MIN:
+        raise InputError(f"{path} has nothing above Q0 at this theory's order. Remove its dataset.")
+    if q.max() > Q_MAX or min(needs.x1) < X_MIN:
         raise InputError(
-            f"{path} needs Q from {q.min():g} to {q.max():g} GeV and x from {min(needs.x1):g}, "
-            f"but the theory has Q from {theory.Q0:g} to {Q_MAX:g} GeV and x from {X_MIN:g}. "
-            "Delete those bins from the grid, or lower Q0."
+            f"{path} needs Q up to {q.max():g} GeV and x from {min(needs.x1):g}, "
+            f"but tables reach only {Q_MAX:g} GeV and x = {X_MIN:g}. Remove its dataset."
         )
     with panics_as(f"PineAPPL cannot evolve {path}. Check it with `pineappl convolve`."):
         table = grid.evolve(
@@ -51,7 +62,23 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
             needs.ren1,
             [operator.alpha_s(q2**0.5) for q2 in needs.ren1],
         )
-    return converted(table).scaled(1 / widths)
+    ours = converted(table)
+    weights = np.zeros((len(widths), *ours.weights.shape[1:]))
+    weights[evolved] = ours.scaled(table.bin_normalizations() / widths[evolved]).weights
+    return replace(ours, weights=weights)
+
+
+def _bins_from(grid: Any, mask: Any, lowest: float) -> Bool[Array, "bin"]:
+    """Tell which bins need no Q^2 below the lowest, by a convolution that is NaN there."""
+    needs = grid.evolve_info(mask)
+    if min([*needs.fac1, *needs.ren1], default=lowest) >= lowest:
+        return np.ones(grid.bins(), bool)
+
+    def probe(*arguments: float) -> float:
+        return 1.0 if arguments[-1] >= lowest else np.nan
+
+    hadrons = grid.convolutions
+    return np.asarray(np.isfinite(grid.convolve(hadrons, [probe] * len(hadrons), probe, mask)))
 
 
 def _note_missing_orders(path: Path, powers: list[int], theory: TheoryCard) -> None:

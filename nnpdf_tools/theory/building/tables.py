@@ -23,11 +23,13 @@ from nnpdf_tools.theory.fktable import FkTable
 
 # Of a row's largest weight. Smaller ones would only widen the x range that a fit must evaluate.
 _NEGLIGIBLE = 1e-10
+_ORDERS = {"ZM-VFNS": (0, 1, 2), "FONLL-A": (0, 1), "FONLL-B": (0, 1), "FONLL-C": (2,)}
 
 Row = Callable[[float, float, float], Float[Array, "member node"]]
 
 
 def check_buildable(theory: TheoryCard) -> None:
+    one_loop = 1 / theory.alphas + 23 / (6 * np.pi) * np.log(theory.MZ / theory.Qref)
     unsupported = {
         "a varied renormalisation scale": theory.XIR != 1,
         "damped FONLL (DAMP: 1)": theory.DAMP != 0,
@@ -36,7 +38,8 @@ def check_buildable(theory: TheoryCard) -> None:
         "Q0 above mb": theory.mb <= theory.Q0,
         "fitted charm with Q0 below mc": theory.IC and theory.mc > theory.Q0,
         "perturbative charm with Q0 above mc": not theory.IC and theory.mc < theory.Q0,
-        "alphas above 0.13 at the Z mass": theory.alphas > 0.13 and theory.Qref > 90,
+        "alphas above 0.13 at the Z mass": one_loop < 1 / 0.13,
+        f"{theory.FNS} at {theory.order_name}": theory.PTO not in _ORDERS.get(theory.FNS, ()),
     }
     if needs := unsupported_evolution(theory) + [what for what, is_ in unsupported.items() if is_]:
         raise InputError(

@@ -20,7 +20,7 @@ GENETIC = Path(__file__).parent.parent / "cards" / "nnpdf31-ga.yml"
 def main(source: Path, work: Path, ranks: int, counts: list[int], generations: list[int]) -> None:
     work.mkdir(parents=True, exist_ok=True)
     card, genetic = (yaml.safe_load(path.read_bytes()) for path in (source, GENETIC))
-    settings = genetic["parameters"] | {"epochs": n for n in generations}
+    settings = genetic["parameters"] | dict(zip(["epochs"], generations, strict=False))
     methods = {"genetic": settings, "descent": card["parameters"]}
     print("| method | replicas | s per replica | MB | mean χ²/N | pass postfit |")
     print("|---|--:|--:|--:|--:|--:|")

@@ -54,7 +54,7 @@ def home(tmp_path):
 
 def installed(tmp_path):
     root = tmp_path / "home/nnpdf-tools"
-    return sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
+    return sorted(str(path.relative_to(root)) for path in root.rglob("[!.]*") if path.is_file())
 
 
 def test_each_kind_is_installed_once_where_it_is_looked_for(server, home, tmp_path):

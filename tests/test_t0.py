@@ -6,13 +6,13 @@ import pytest
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.stages.stored import read_setup
-from nnpdf_tools.training.ensemble import Workshop
 from nnpdf_tools.training.t0 import T0Finder
+from nnpdf_tools.training.workshop import make_workshop
 
 
 def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_run):
     setup, card = read_setup(quick_run[0] / "setup.h5"), load_card(quick_run[0] / "card.yml")
-    workshop = Workshop(setup.tables, setup.constraint_sizes, setup.correlated)
+    workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
     finder = T0Finder(workshop, card.model_copy(update={"nnseed": 5}))
     assert finder.find(lambda t0: combine(setup.data.measurements, t0)) == pytest.approx(
         setup.t0, rel=0.02
@@ -29,7 +29,7 @@ def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_ru
             )
         )
     blocks = [block.points for block in combine(fake).blocks]
-    finder = T0Finder(Workshop(setup.tables, setup.constraint_sizes, blocks), card)
+    finder = T0Finder(make_workshop(setup.tables, setup.constraint_sizes, blocks), card)
     found, again = (finder.find(lambda t0: combine(fake, t0)) for _ in range(2))
     assert np.array_equal(found, again)
     assert np.median(found / setup.t0) == pytest.approx(1, abs=0.03)

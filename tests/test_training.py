@@ -15,10 +15,11 @@ from nnpdf_tools.pdf.sum_rules import quadrature
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, stopping
-from nnpdf_tools.training.ensemble import Ensemble, Order, Workshop
+from nnpdf_tools.training.ensemble import Ensemble, Order
 from nnpdf_tools.training.loss import Terms, loss_terms, multiplier_schedule
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.trainer import Trainer
+from nnpdf_tools.training.workshop import make_workshop
 
 backend.use_device(0)
 
@@ -26,7 +27,7 @@ backend.use_device(0)
 def prepared(folder, changes=None):
     card = parse_card(card_text(changes, folder / "card.yml"), "card")
     setup = read_setup(folder / "setup.h5")
-    workshop = Workshop(setup.tables, setup.constraint_sizes, setup.correlated)
+    workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
     ensemble, reduced = Ensemble(workshop, card), workshop.reduced(setup.data, setup.t0)
     return SimpleNamespace(
         card=card,

@@ -31,7 +31,7 @@ def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
         titles, where = [f"${name}$" for name in _SHOWN.values()], f"at Q = {q:g} GeV"
         for name, caption, label, ratio in (
             ("pdfs", f"The PDFs {where}, with 68% bands.", "$x f(x)$", None),
-            ("ratios", f"The same as ratios to the mean of {shown[-1][0]}.", "ratio", 0.5),
+            ("ratios", f"The same as ratios to the mean of {shown[-1][0]}.", "ratio", 0.5 if q < 10 else 0.2),
         ):
             draw = partial(_bands, X, shown, titles, ("$x$", label), ratio)
             plots.append(Plot(f"{name}_{q:g}_GeV", caption, draw, (10, 5)))
@@ -128,5 +128,5 @@ def exponent_section(xf: Float[Array, "replica grid parton"], fitting: Fitting) 
             [("small", np.geomspace(1e-6, 1e-3, 30)), ("large", np.linspace(0.6, 0.95, 30))]
         )
     ]
-    text_ = "`nnpdf iterate` writes a card with the next ranges."
+    text_ = "The command nnpdf iterate writes a card with the next ranges."
     return Section("Effective exponents", text_, [Table("exponents", header, rows)], plots)

@@ -22,7 +22,8 @@ def training_section(
             curves.plot(x, y, "-:"[n], color=COLOURS[n], linewidth=0.6, alpha=0.6, label=label)
         curves.set(xlabel="epoch", ylabel=r"$\chi^2/N$ of the pseudodata", yscale="log")
         if any(map(len, histories)):
-            curves.set_xscale("log")
+            lowest = np.nanmin(np.concatenate(histories))
+            curves.set(xscale="log", ylim=(0.9 * lowest, max(10, 5 * lowest)))
         curves.legend()
         for axes, values, label in ((lengths, best, "best epoch"), (quality, chi2, r"$\chi^2/N$")):
             axes.hist(values, 15, edgecolor="white")

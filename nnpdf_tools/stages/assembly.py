@@ -29,6 +29,7 @@ from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
+from nnpdf_tools.training.workshop import make_workshop
 
 
 class Assembly:
@@ -90,11 +91,10 @@ class Assembly:
         fitted = set(card.dataset_names) - card.held_out
         with_t0 = partial(prepare, card, measurements, theory=theory, only=fitted)
         if t0 is None:
-            from nnpdf_tools.training.ensemble import Workshop  # needs TensorFlow
-            from nnpdf_tools.training.t0 import T0Finder
+            from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
 
             notice("Fitting the central data, to find t0.")
-            t0 = T0Finder(Workshop(tables, sizes, correlated), card).find(with_t0)
+            t0 = T0Finder(make_workshop(tables, sizes, correlated), card).find(with_t0)
         data = with_t0(t0)
         return Setup(
             theory=inputs.theory,

@@ -1,6 +1,9 @@
 """Fit all the folds of a trial as one list of tasks, spread over the ranks."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,16 +12,17 @@ from nnpdf_tools.analysis.folds import FoldReplica, score_trial
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
 from nnpdf_tools.mpi import world
+from nnpdf_tools.replicas.reduction import ReducedData
+from nnpdf_tools.stages.isolation import isolated, leave_if_orphaned
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
-from nnpdf_tools.training import backend
-from nnpdf_tools.training.ensemble import Ensemble, Order, Workshop
-from nnpdf_tools.training.t0 import T0Finder
+from nnpdf_tools.training.workshop import Workshop, make_workshop
 
 
 class FoldFitter:
@@ -31,68 +35,108 @@ class FoldFitter:
         self._setup = setup = read_setup(run.files.setup)
         run.check_unchanged(run.files.setup, "set-up", setup.inputs_digest)
         notice(f"Each trial fits {len(card.kfold.partitions)} folds of {card.replicas} replicas.")
-        self._workshop = Workshop(setup.tables, setup.constraint_sizes, setup.correlated)
-        t0s = world().once(self._stored_t0)
-        self._fitted = [self._fitted_data(fold, t0) for fold, t0 in enumerate(t0s)]
-        self._reduced = list(map(self._workshop.reduced, self._fitted, t0s))
+        workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
+        self._workshop = workshop.with_hadronic(())
+        t0s = self._stored_t0()
+        self._folds = [
+            (data := _fitted_data(card, setup, fold)(t0), workshop.reduced(data, t0))
+            for fold, t0 in enumerate(t0s)
+        ]
         self._held_out = [
             setup.unweighted(card, t0, partition.datasets)
             for partition, t0 in zip(card.kfold.partitions, t0s, strict=True)
             if world().rank == 0
         ]
 
-    def _fitted_data(self, fold: int, t0: Float[Array, "point"] | None) -> Data:
-        """The held-out points are gone before the covariance is factorised."""
-        card, partition, setup = self._run.card, self._kfold.partitions[fold], self._setup
-        left_out = card.held_out.union(() if partition.overfit else partition.datasets)
-        only = set(card.dataset_names) - left_out
-        return prepare(card, setup.data.measurements, t0, setup.theory_covariance, only)
-
     def _stored_t0(self) -> Float[Array, "fold point"]:
+        ranks, run, path, digest = (
+            world(),
+            self._run,
+            self._run.files.folds,
+            self._setup.inputs_digest,
+        )
+
+        def is_stored() -> bool:
+            run.check_replicas(digest)
+            return path.exists() and not run.differences_from(path, "folds", digest)
+
+        with ExitStack() as held:
+            if ranks.rank == 0:
+                held.enter_context(lock(run.files.lock("folds")))
+            if not ranks.once(is_stored):
+                t0 = self._t0_of_each_fold()
+                ranks.once(lambda: run.check_unchanged(run.files.setup, "set-up", digest))
+                content = {"card": dump_card(run.card), "inputs_digest": digest, "t0": t0}
+                ranks.once(lambda: hdf5.write(path, "folds", content))
+            return np.asarray(ranks.once(lambda: hdf5.read(path, "folds", ["t0"])["t0"]))
+
+    def _t0_of_each_fold(self) -> Float[Array, "fold point"]:
         """With t0pdfset: auto, each fold finds its own T0, from the data that it fits."""
-        run, setup, folds = self._run, self._setup, range(len(self._kfold.partitions))
-        with lock(run.files.lock("folds")):
-            run.check_replicas(setup.inputs_digest)
-            path = run.files.folds
-            if not path.exists() or run.differences_from(path, "folds", setup.inputs_digest):
-                t0 = [setup.t0 for _ in folds]
-                if run.card.datacuts.t0_is_fitted and not run.card.closure:
-                    notice("Fitting the central data of each fold, to find its t0.")
-                    finder = T0Finder(self._workshop, run.card)
-                    t0 = [finder.find(partial(self._fitted_data, fold)) for fold in folds]
-                run.check_unchanged(run.files.setup, "set-up", setup.inputs_digest)
-                content = {"card": dump_card(run.card), "inputs_digest": setup.inputs_digest}
-                hdf5.write(run.files.folds, "folds", content | {"t0": np.array(t0)})
-        return np.asarray(hdf5.read(run.files.folds, "folds", ["t0"])["t0"])
+        card, folds = self._run.card, list(range(len(self._kfold.partitions)))
+        if not card.datacuts.t0_is_fitted or card.closure:
+            return np.array([self._setup.t0 for _ in folds])
+        notice("Fitting the central data of each fold, to find its t0.")
+        mine = world().share(folds)
+        found = (
+            isolated(_find_t0, self._run.files.setup, self._workshop, card, mine) if mine else []
+        )
+        return np.array([t0 for _, t0 in sorted(world().gather(found), key=lambda pair: pair[0])])
 
     def fit(self, parameters: Parameters) -> list[list[FoldReplica]]:
         """Rank 0 gets the replicas of each fold that have a result."""
         ranks, card = world(), self._run.card.model_copy(update={"parameters": parameters})
-        orders = [
-            Order(replica, data, self._reduced[fold], fold)
-            for fold, data in enumerate(self._fitted)
-            for replica in range(1, card.replicas + 1)
-        ]
-        mine = [
-            (
-                fit.order.group,
-                FoldReplica(
-                    fit.order.replica,
-                    fit.prediction,
-                    fit.xf,
-                    float(fit.outcome.chi2[1]),
-                    fit.outcome.best_epoch or 0,
-                ),
-            )
-            for fit in Ensemble(self._workshop, card, self._width).fit(ranks.share(orders))
-            if fit.prediction is not None and fit.xf is not None
-        ]
-        backend.forget_compiled()
-        gathered = sorted(ranks.gather(mine), key=lambda pair: pair[1].id)
-        return [[r for group, r in gathered if group == fold] for fold in range(len(self._fitted))]
+        folds = range(len(self._folds))
+        wanted = ranks.share([(fold, n + 1) for fold in folds for n in range(card.replicas)])
+        arguments = self._run.files.setup, self._workshop, card, self._width, self._folds, wanted
+        fitted = ranks.gather(isolated(_train, *arguments) if wanted else [])
+        fitted.sort(key=lambda pair: pair[1].id)
+        return [[replica for group, replica in fitted if group == fold] for fold in folds]
 
     def score(self, parameters: Parameters) -> dict[str, Any]:
         folds, replicas = self.fit(parameters), self._run.card.replicas
         return world().once(
             lambda: score_trial(self._kfold, parameters, self._held_out, folds, replicas)
         )
+
+
+def _fitted_data(card: Card, setup: Setup, fold: int) -> Callable[[Array | None], Data]:
+    """Give a fold's data for any T0. Held-out points go before the covariance is factorised."""
+    assert card.kfold is not None, "the card was checked"
+    partition = card.kfold.partitions[fold]
+    left_out = card.held_out.union(() if partition.overfit else partition.datasets)
+    only = set(card.dataset_names) - left_out
+    return partial(
+        prepare, card, setup.data.measurements, theory=setup.theory_covariance, only=only
+    )
+
+
+def _find_t0(
+    path: Path, workshop: Workshop, card: Card, folds: list[int]
+) -> list[tuple[int, Float[Array, "point"]]]:
+    from nnpdf_tools.training.t0 import T0Finder  # the ranks themselves need no TensorFlow
+
+    setup = read_setup(path)
+    finder = T0Finder(workshop.with_hadronic(setup.tables.quadratic), card)
+    return [(fold, finder.find(_fitted_data(card, setup, fold))) for fold in folds]
+
+
+def _train(
+    path: Path,
+    workshop: Workshop,
+    card: Card,
+    width: int | None,
+    folds: list[tuple[Data, ReducedData]],
+    wanted: list[tuple[int, int]],
+) -> list[tuple[int, FoldReplica]]:
+    from nnpdf_tools.training.ensemble import Ensemble, Order
+
+    ensemble = Ensemble(workshop.with_hadronic(read_setup(path).tables.quadratic), card, width)
+    orders = [Order(replica, *folds[fold], fold) for fold, replica in wanted]
+    return [
+        (order.group, FoldReplica(order.replica, fit.prediction, fit.xf, validation, best or 0))
+        for fit in ensemble.fit(orders, leave_if_orphaned)
+        for order, validation, best in [
+            (fit.order, float(fit.outcome.chi2[1]), fit.outcome.best_epoch)
+        ]
+        if fit.prediction is not None and fit.xf is not None
+    ]

@@ -1,7 +1,7 @@
 """`nnpdf hyperscan`: share a scan's trials with other jobs, and sum it up."""
 
 import time
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from nnpdf_tools.analysis.selection import select_trials
 from nnpdf_tools.card.loader import dump_card
@@ -10,14 +10,12 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
+from nnpdf_tools.stages.folds import FoldFitter
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import set_up
 from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.storage.locks import lock, try_lock
 from nnpdf_tools.storage.trials import PROPOSED, Trial, read_trials, write_trial
-
-if TYPE_CHECKING:
-    from nnpdf_tools.stages.folds import FoldFitter
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 
@@ -27,7 +25,7 @@ def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[st
     ranks, queue, fitter = world(), _Queue(run, trials), None
     ranks.once(lambda: _prepare(run))
     while ranks.once(queue.has_work):
-        fitter = fitter or _fitter(run, stack_width)
+        fitter = fitter or FoldFitter(run, stack_width)
         if (trial := ranks.once(queue.claim)) is None:
             time.sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has one of the rest may yet be killed
             continue
@@ -48,14 +46,8 @@ def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
     if number not in known:
         raise InputError(f"{run.files.path} has no trial {number}. Give --replay one that it has.")
     trial = known[number] | dict.fromkeys(("loss", "chi2", "phi2", "chi2_folds"))
-    trial |= _fitter(run, stack_width).score(Parameters.model_validate(trial["parameters"]))
+    trial |= FoldFitter(run, stack_width).score(Parameters.model_validate(trial["parameters"]))
     return {"run": str(run.files.path), "trials": [trial], "selected": []}
-
-
-def _fitter(run: Run, stack_width: int | None) -> "FoldFitter":
-    from nnpdf_tools.stages.folds import FoldFitter  # a finished scan needs no TensorFlow
-
-    return FoldFitter(run, stack_width)
 
 
 def _prepare(run: Run) -> None:

@@ -12,8 +12,9 @@ from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Replica, read_setup, write_replica
-from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order, Workshop
+from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order
 from nnpdf_tools.training.model import Weights
+from nnpdf_tools.training.workshop import make_workshop
 
 # Closure fits number their random streams apart, so that no two share any noise.
 _IDS_PER_FIT = MAX_REPLICAS + 1
@@ -24,7 +25,7 @@ class Worker:
         self._run, self._stack_width = run, stack_width
         self.setup = read_setup(run.files.setup)
         self._check_setup()
-        self.workshop = Workshop(
+        self.workshop = make_workshop(
             self.setup.tables, self.setup.constraint_sizes, self.setup.correlated
         )
         self._ensembles: dict[int, Ensemble] = {}

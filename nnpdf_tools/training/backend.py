@@ -1,6 +1,5 @@
 """All that the trainer needs from TensorFlow: devices, compilation and gradients."""
 
-import gc
 import os
 from collections.abc import Callable
 from functools import cache
@@ -15,9 +14,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import keras
 import tensorflow as tf
-from tensorflow.python.eager import context
 
-tf.get_logger().setLevel("ERROR")  # it would warn that each trial of a scan compiles anew
+tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compiles anew
 
 T = TypeVar("T")
 
@@ -78,12 +76,6 @@ def to_host(tree: T) -> T:
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
     """Compile with XLA. Pass large arrays as arguments: captured ones are copied into the code."""
     return tf.function(function, jit_compile=True, autograph=False)
-
-
-def forget_compiled() -> None:
-    """Free all compiled code, which TensorFlow would keep until the process ends."""
-    gc.collect()
-    context.context().clear_kernel_cache()
 
 
 def repeat(step: Callable[[T], T], state: T, times: int) -> T:

@@ -5,35 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.fitted import Data
-from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.bases import fit_to_partons
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.replicas.reduction import ReducedData, reduce_tables
+from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.theory.convolution import Convolution, convolve
+from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
 from nnpdf_tools.training.problem import Outcome, Task, make_problem
 from nnpdf_tools.training.trainer import Trainer, default_width
-
-
-class Workshop:
-    """One rank's device, and the tables as it trains on them."""
-
-    def __init__(
-        self, tables: Convolution, constraint_sizes: Int[Array, "set"], blocks: list[Array]
-    ) -> None:
-        """`blocks` has the points of each block of the covariance of all the data."""
-        self.device = backend.use_device(world().rank_in_node)
-        self.tables, self.constraint_sizes = tables, constraint_sizes
-        self.reduction = reduce_tables(tables, blocks)
-
-    def reduced(self, data: Data, guess: Float[Array, "point"]) -> ReducedData:
-        return ReducedData(self.reduction, data, guess)
+from nnpdf_tools.training.workshop import Workshop
 
 
 @dataclass(frozen=True)
@@ -62,13 +47,14 @@ class Ensemble:
     """Fits replicas with the settings of one card, compiling once."""
 
     def __init__(self, workshop: Workshop, card: Card, width: int | None = None) -> None:
+        device = backend.use_device(workshop.rank_in_node)
         backend.use_precision(card.double_precision)
         self._card, self._tables = card, workshop.tables
         self.model = Model(card.parameters, card.fitting, workshop.tables)
         self.problem = make_problem(
             self.model, workshop.reduction.tables, card, workshop.constraint_sizes
         )
-        self.width = width or default_width(self.problem, workshop.device)
+        self.width = width or default_width(self.problem, device)
         self._trainer = Trainer(self.problem, self.width)
 
     def fit(

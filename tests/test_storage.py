@@ -39,6 +39,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
     path = tmp_path / "f.h5"
     hdf5.write(path, "test", {"odd": np.ones(3, "i1"), "table": np.zeros(10**5, "f4")})
+    backend.use_device(0)
     tensor = backend.to_device(hdf5.read(path, "test", mapped=True)["table"])
     with h5py.File(path, "r+", locking=False) as file:
         file["table"][7] = 3

@@ -31,7 +31,12 @@ def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
         titles, where = [f"${name}$" for name in _SHOWN.values()], f"at Q = {q:g} GeV"
         for name, caption, label, ratio in (
             ("pdfs", f"The PDFs {where}, with 68% bands.", "$x f(x)$", None),
-            ("ratios", f"The same as ratios to the mean of {shown[-1][0]}.", "ratio", 0.5 if q < 10 else 0.2),
+            (
+                "ratios",
+                f"The same as ratios to the mean of {shown[-1][0]}.",
+                "ratio",
+                0.5 if q < 10 else 0.2,
+            ),
         ):
             draw = partial(_bands, X, shown, titles, ("$x$", label), ratio)
             plots.append(Plot(f"{name}_{q:g}_GeV", caption, draw, (10, 5)))

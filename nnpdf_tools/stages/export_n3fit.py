@@ -32,6 +32,8 @@ def export_n3fit(run: Run) -> dict[str, Any]:
             _write_replica(stem, replica, run.card, q0)
         for number, member in enumerate(members, start=1):
             (draft / "postfit" / f"replica_{number}").symlink_to(f"../nnfit/replica_{member}")
+        log = f"{len(members)} of {len(ids)} replicas were chosen by nnpdf-tools.\n"
+        (draft / "postfit" / "postfit.log").write_text(log)  # validphys takes it for completion
         passed = {"Total": [replica in members for replica in ids]}
         (draft / "postfit" / "veto_count.json").write_text(json.dumps(passed))
     return {"name": folder.name, "path": str(folder), "members": len(members)}

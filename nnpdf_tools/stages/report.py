@@ -135,7 +135,9 @@ def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> 
     by_scale = {q0: at_q0 + [(pdf.name, pdf.xf(pdfs.X, q0)) for pdf in from_q0]}
     ids = [replica.id for replica in members.replicas]
     if unevolved(run, ids):
-        yield pdfs.pdf_section(by_scale, "Higher scales and luminosities need the command nnpdf evolve.")
+        yield pdfs.pdf_section(
+            by_scale, "Higher scales and luminosities need the command nnpdf evolve."
+        )
         return
     stored = [hdf5.read(run.files.evolved(replica), "evolved") for replica in ids]
     layout, xf = stored[0]["layout"], np.array([entry.pop("xf") for entry in stored])

@@ -2,8 +2,8 @@
 
     python benchmarks/genetic.py CARD WORK RANKS GA_REPLICAS DESCENT_REPLICAS [GENERATIONS]
 
-The genetic algorithm gets the data of CARD, and the parameters of cards/nnpdf31-ga.yml. Times
-are those of one core, with start-up and compilation but without the set-up.
+The genetic algorithm gets the data of CARD, and the parameters of cards/nnpdf31-ga.yml. A
+method with 0 replicas is left out. Times are those of one core, with start-up and compilation but without the set-up.
 """
 
 import shutil
@@ -25,6 +25,8 @@ def main(source: Path, work: Path, ranks: int, counts: list[int], generations: l
     print("| method | replicas | s per replica | MB | mean χ²/N | pass postfit |")
     print("|---|--:|--:|--:|--:|--:|")
     for (name, parameters), count in zip(methods.items(), counts, strict=True):
+        if not count:
+            continue
         path, run = work / f"{name}.yml", work / name
         path.write_text(yaml.safe_dump(card | {"parameters": parameters, "replicas": count}))
         shutil.rmtree(run / "replicas", ignore_errors=True)

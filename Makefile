@@ -15,14 +15,14 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.installed
-	$(INSTALL) '.[mpich,theory,test]'
+	$(INSTALL) '.[mpich,jax,theory,test]'
 	touch $@
 
 demo: install
 	$(VENV)/bin/mpirun -n $(CORES) $(VENV)/bin/nnpdf run cards/dis.yml -o runs/dis
 
 test: $(VENV)/.tools
-	$(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .

@@ -3,7 +3,9 @@
     python benchmarks/genetic.py CARD WORK RANKS GA_REPLICAS DESCENT_REPLICAS [GENERATIONS]
 
 The genetic algorithm gets the data of CARD, and the parameters of cards/nnpdf31-ga.yml. A
-method with 0 replicas is left out. Times are those of one core, with start-up and compilation but without the set-up.
+method with 0 replicas is left out.
+
+Times are those of one core, with start-up and compilation but without the set-up.
 """
 
 import shutil

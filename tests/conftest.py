@@ -59,7 +59,7 @@ def shared():
 @pytest.fixture(scope="session")
 def lhapdf_python():
     if "LHAPDF_PYTHON" not in os.environ:
-        skip_without("LHAPDF_PYTHON, a Python that has LHAPDF, numpy, jaxtyping and PyYAML")
+        skip_without("LHAPDF_PYTHON, a Python that has LHAPDF, h5py, numpy, jaxtyping and PyYAML")
     return Path(os.environ["LHAPDF_PYTHON"])
 
 

@@ -14,9 +14,8 @@ def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_ru
     setup, card = read_setup(quick_run[0] / "setup.h5"), load_card(quick_run[0] / "card.yml")
     workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
     finder = T0Finder(workshop, card.model_copy(update={"nnseed": 5}))
-    assert finder.find(lambda t0: combine(setup.data.measurements, t0)) == pytest.approx(
-        setup.t0, rel=0.02
-    )
+    moved = finder.find(lambda t0: combine(setup.data.measurements, t0)) - setup.t0
+    assert np.mean(setup.data.whiten(moved) ** 2) < 0.1  # BLAS's threads may round otherwise
 
     # With 5% of noise and a scale error of 7%, the data's own covariance pulls a fit far down.
     noise, fake = np.random.default_rng(0), []

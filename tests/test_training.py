@@ -258,7 +258,7 @@ GENETIC = {
     "parameters.nodes_per_layer": [5, 3, 8],
     "parameters.epochs": 210,
     "parameters.stopping_patience": 1,
-    "parameters.positivity": {"threshold": 1e9},
+    "parameters.positivity": {"initial": 10, "threshold": 1e9},
 }
 
 

@@ -10,8 +10,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import yaml_rs
-
 from nnpdf_tools.errors import InputError, suggestion
 
 
@@ -57,6 +55,8 @@ def package_folder() -> Path:
 
 
 def read_yaml(path: Path) -> Any:
+    import yaml_rs  # a node that only trains need not have it
+
     return yaml_rs.loads(path.read_text(encoding="utf-8"))
 
 

@@ -1,18 +1,15 @@
-"""All that the trainer needs from TensorFlow: devices, compilation and gradients."""
+"""The backend's functions, in TensorFlow."""
 
 import os
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
 
-os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-import keras
 import tensorflow as tf
 
 tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compiles anew
@@ -22,9 +19,8 @@ T = TypeVar("T")
 _ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own
 
 
-@cache
-def use_device(rank_in_node: int) -> str:
-    """Take one core, and one GPU if there are any. Call this before any other function here."""
+def start() -> list[Any]:
+    """Set the framework up for one core, and return the GPUs."""
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     tf.config.experimental.enable_tensor_float_32_execution(False)  # ten bits would change fits
@@ -33,44 +29,23 @@ def use_device(rank_in_node: int) -> str:
         # A flag that XLA does not know is fatal, so only a version that has it gets it.
         flags = os.environ.get("XLA_FLAGS", "")
         os.environ["XLA_FLAGS"] = f"--xla_cpu_experimental_ynn_fusion_type= {flags}"
-    gpus = tf.config.list_physical_devices("GPU")
-    if not gpus:
-        return "CPU"
-    gpu = gpus[rank_in_node % len(gpus)]
+    return list(tf.config.list_physical_devices("GPU"))
+
+
+def take(gpu: Any) -> None:
     tf.config.set_visible_devices(gpu, "GPU")
     tf.config.experimental.set_memory_growth(gpu, True)
-    return "GPU"
 
 
-def use_precision(double: bool) -> None:
-    keras.config.set_floatx("float64" if double else "float32")
+def allow_double(_: bool) -> None:
+    """TensorFlow always does."""
 
 
-def floats(tensor: Tensor) -> Tensor:
-    return tf.cast(tensor, keras.config.floatx())
-
-
-def to_device(tree: T) -> T:
-    """Turn the arrays of a nest into tensors, in the working precision."""
-    return tf.nest.map_structure(_tensor, tree)
-
-
-def rounded(array: Array) -> Array:
-    """Return floats in the working precision, and anything else as it is."""
-    array = np.asarray(array)
-    return array.astype(keras.config.floatx(), copy=False) if array.dtype.kind == "f" else array
-
-
-def _tensor(array: Array) -> Tensor:
-    array = rounded(array)
+def tensor(array: Array) -> Tensor:
     if isinstance(array.base, np.memmap) and array.ctypes.data % _ALIGNMENT == 0:
         # No copy on a CPU, so all the ranks of a node read the same pages of the file.
         return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
     return tf.constant(array)
-
-
-def to_host(tree: T) -> T:
-    return tf.nest.map_structure(np.array, tree)
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:

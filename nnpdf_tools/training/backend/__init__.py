@@ -1,0 +1,65 @@
+"""All that the trainer needs from a framework: devices, compilation and gradients.
+
+It is TensorFlow, unless KERAS_BACKEND is jax.
+"""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from typing import TypeVar
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Tensor
+from nnpdf_tools.errors import InputError
+
+if os.environ.get("KERAS_BACKEND", "").lower() == "jax":
+    if not find_spec("jax"):
+        raise InputError("KERAS_BACKEND is jax, which is not installed. Install it, or unset that.")
+    os.environ["KERAS_BACKEND"] = "jax"
+    from nnpdf_tools.training.backend import with_jax as framework
+else:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    from nnpdf_tools.training.backend import with_tensorflow as framework  # type: ignore[no-redef]
+
+import keras
+
+T = TypeVar("T")
+
+compiled, gradient, repeat = framework.compiled, framework.gradient, framework.repeat
+
+
+@cache
+def use_device(rank_in_node: int) -> str:
+    """Take one core, and one GPU if there are any. Call this before any other function here.
+
+    Ranks that outnumber the GPUs share them, so memory is taken only as it is needed.
+    """
+    if not (gpus := framework.start()):
+        return "CPU"
+    framework.take(gpus[rank_in_node % len(gpus)])
+    return "GPU"
+
+
+def use_precision(double: bool) -> None:
+    keras.config.set_floatx("float64" if double else "float32")
+    framework.allow_double(double)
+
+
+def floats(tensor: Tensor) -> Tensor:
+    return keras.ops.cast(tensor, keras.config.floatx())
+
+
+def rounded(array: Array) -> Array:
+    """Return floats in the working precision, and anything else as it is."""
+    array = np.asarray(array)
+    return array.astype(keras.config.floatx(), copy=False) if array.dtype.kind == "f" else array
+
+
+def to_device(tree: T) -> T:
+    """Turn the arrays of a nest into tensors, in the working precision."""
+    return keras.tree.map_structure(lambda array: framework.tensor(rounded(array)), tree)
+
+
+def to_host(tree: T) -> T:
+    return keras.tree.map_structure(np.array, tree)

@@ -1,0 +1,47 @@
+"""The backend's functions, in JAX."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from nnpdf_tools.arrays import Array, Tensor
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("PJRT_NPROC", "1")  # threads on the CPU
+
+import jax
+
+T = TypeVar("T")
+
+
+def start() -> list[Any]:
+    jax.config.update("jax_default_matmul_precision", "highest")  # TF32 would change fits
+    return [device for device in jax.local_devices() if device.platform == "gpu"]
+
+
+def take(gpu: Any) -> None:
+    jax.config.update("jax_default_device", gpu)
+
+
+def allow_double(double: bool) -> None:
+    jax.config.update("jax_enable_x64", double)
+
+
+def tensor(array: Array) -> Tensor:
+    return jax.device_put(array)
+
+
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    return jax.jit(function)
+
+
+def repeat(step: Callable[[T], T], state: T, times: int) -> T:
+    return jax.lax.fori_loop(0, times, lambda _, now: step(now), state)
+
+
+def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
+    def with_results(point: T) -> tuple[Tensor, Any]:
+        results = function(point)
+        return results[0].sum(), results
+
+    return jax.grad(with_results, has_aux=True)(at)

@@ -19,6 +19,7 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.pdf.sum_rules import TRAINING_NODES
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, Forms, convolve
 from nnpdf_tools.training import backend
@@ -38,7 +39,9 @@ def measure(name: str, card: Card, setup: Setup, replicas: int) -> np.ndarray:
     step = (reached[max(reached)] - reached[100]) / (max(reached) - 100)
     good, errors = [fit for fit in fits if fit.prediction is not None], []
     for fit in good:
-        modes = setup.data.whiten(fit.prediction - fit.sample.target)
+        xf = ensemble.model.evaluate(fit.outcome.weights, setup.tables.x, TRAINING_NODES)
+        prediction = convolve(setup.tables, xf[..., None])[: len(setup.t0), 0]
+        modes = setup.data.whiten(prediction - fit.sample.target)
         validating = ~fit.sample.training[np.concatenate([b.points for b in setup.data.blocks])]
         errors.append(abs(fit.outcome.chi2[1] / np.mean(modes[validating] ** 2) - 1))
     print(
@@ -47,7 +50,7 @@ def measure(name: str, card: Card, setup: Setup, replicas: int) -> np.ndarray:
     )
     if max(errors) > TOLERANCE:
         sys.exit(f"That is more than {TOLERANCE}.")
-    return ensemble.model.evaluate(good[0].outcome.weights, setup.tables.x)
+    return xf
 
 
 def with_hadronic_data(setup: Setup, xf: np.ndarray) -> Setup:

@@ -11,6 +11,7 @@ from nnpdf_tools.card.fitting import BASES, Fitting
 from nnpdf_tools.card.parameters import ACTIVATIONS, Parameters
 from nnpdf_tools.pdf.bases import PARTONS, fit_to_partons
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES
 from nnpdf_tools.training import backend, genetic
 from nnpdf_tools.training.model import Model, Weights
 from nnpdf_tools.training.network import draw_layers, run_network
@@ -85,6 +86,17 @@ def test_each_mode_imposes_its_sum_rules_and_no_others(basis, mode, imposed):
         errors = {k: errors[k] for k in ("momentum", "c")}
         errors |= {"u-d": u - d - 1, "u+d-2s": u + d - 2 * s - 3, "u+d+s": u + d + s - 3}
     assert [name for name, error in errors.items() if abs(error) < 2e-4] == imposed.split()
+
+
+def test_a_result_meets_the_sum_rules_with_a_feature_too_sharp_for_the_training_nodes():
+    made, fitting = model()
+    weights = made.draw_weights(0, 2)
+    weights.layers[0][0, 0], weights.layers[1][0, 0] = [0, 25], 100  # a step at x = 0.018
+    number = [
+        simpson(made.evaluate(weights, X, nodes)[:, fitting.members.index("v")], x=np.log(X))
+        for nodes in (TRAINING_NODES, RESULT_NODES)
+    ]
+    assert abs(number[1] - 3) < 1e-5 < 1e-4 < abs(number[0] - 3)
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)

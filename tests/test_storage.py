@@ -1,6 +1,9 @@
+import shutil
+
 import h5py
 import numpy as np
 import pytest
+from support import ROOT, nnpdf
 
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage import hdf5
@@ -62,3 +65,14 @@ def test_what_others_put_into_a_folder_outlives_its_replacement(tmp_path):
         write("notes")
     found = {path.name: path.read_text() for path in tmp_path.rglob("[a-z]*") if path.is_file()}
     assert found == {"kept": "ours", "result": "theirs", "notes": "theirs"}
+
+
+def test_a_run_of_format_version_1_still_opens_whole(tmp_path):
+    """Never make this fixture again: it stands for what users have stored."""
+    folder = shutil.copytree(ROOT / "tests/stored/version_1", tmp_path / "old")
+    assert nnpdf("evolve", folder) == {"members": 1, "evolved": 1}
+    assert nnpdf("export", folder)["members"] == 2
+    assert nnpdf("postfit", folder)["chi2_per_point_of_mean"] == pytest.approx(22.615808)
+    replicas = nnpdf("fit", folder, "--replicas", "1-3")["replicas"]
+    assert [replica["best_epoch"] for replica in replicas[:2]] == [105, 53]
+    assert replicas[2]["stop_epoch"] > 0

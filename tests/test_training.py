@@ -11,7 +11,7 @@ from support import card_text, nnpdf
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
-from nnpdf_tools.pdf.sum_rules import quadrature
+from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, quadrature
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, stopping
@@ -45,7 +45,7 @@ def plain_xf(weights, x):
         network = np.tanh(np.tanh(np.c_[x, np.log(x)] @ w1.T + b1) @ w2.T + b2) @ w3.T + b3
         return x[:, None] ** (1 - exponents[:, 0]) * (1 - x[:, None]) ** exponents[:, 1] * network
 
-    nodes, dx = quadrature()
+    nodes, dx = quadrature(TRAINING_NODES)
     momentum, number = dx @ raw(nodes), dx / nodes @ raw(nodes)
     return raw(x) * [1, (1 - momentum[0]) / momentum[1], *([3, 1, 3] / number[2:5]), 1, 1, 1]
 
@@ -285,7 +285,7 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
             np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
             np.testing.assert_equal(outcome.history, alone[task.key].history)
         if outcome.status == "ok":
-            xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x)
+            xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x, TRAINING_NODES)
             judged = plain_loss(fit, task, None, outcome.best_epoch, xf)[1]
             assert outcome.chi2[1] == pytest.approx(judged / task.forms.points[1], rel=1e-4)
             moved = (outcome.weights.exponents != task.weights.exponents.astype("f4"))[:, 0]

@@ -1,6 +1,7 @@
 """The momentum and valence sum rules, and the quadrature that they are imposed with."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.grids import X_MIN, stretched, unstretched
 
-# Trained networks have sharp features at large x: with 46 nodes, the worst of 100 replicas misses
-# a sum rule by 1e-4 or more.
-_NODES = 62
+# With the nodes of a training step, 99 replicas in 100 meet the sum rules to 1e-4. The rest have
+# grown a sharp feature between two of them, so a result is normalised once more, on many nodes.
+TRAINING_NODES, RESULT_NODES = 62, 600
 _STRETCH = 20.0
 _VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0, "v15": 3.0}
 
@@ -31,20 +32,21 @@ class SumRules(NamedTuple):
     ruled: Float[Array, "member"]
 
 
-def quadrature() -> tuple[Float[Array, "node"], Float[Array, "node"]]:
+@cache
+def quadrature(nodes: int = RESULT_NODES) -> tuple[Float[Array, "node"], Float[Array, "node"]]:
     """Return nodes and weights for int dx from X_MIN to 1: Gauss-Legendre in a stretched ln x.
 
     The lower limit is part of the method: it changes a valence integral by up to 1.5%.
     """
-    t, weights = np.polynomial.legendre.leggauss(_NODES)
+    t, weights = np.polynomial.legendre.leggauss(nodes)
     half_range = stretched(X_MIN, _STRETCH) / 2
     x = unstretched(half_range * (1 - t), _STRETCH)
     return x, half_range * weights * x / (1 + _STRETCH * x)
 
 
-def sum_rules(members: Sequence[str], mode: str = "ALL") -> SumRules:
+def sum_rules(members: Sequence[str], mode: str, nodes: int) -> SumRules:
     """`mode` is the card's. With ALLBUTCSR, V15 is free and int V = 4 - int V15 / 3."""
-    x, dx = quadrature()
+    x, dx = quadrature(nodes)
     targets = {"g": 1.0} if mode not in ("VSR", "NONE") else {}
     targets |= _VALENCE if mode not in ("MSR", "NONE") else {}
     others = {("g", "sng"): 1.0} if "g" in targets else {}

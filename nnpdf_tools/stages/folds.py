@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,10 @@ class FoldFitter:
         workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
         self._workshop = workshop.with_hadronic(())
         t0s = self._stored_t0()
-        self._folds = [
-            (data := _fitted_data(card, setup, fold)(t0), workshop.reduced(data, t0))
-            for fold, t0 in enumerate(t0s)
-        ]
+        mine = world().share(list(enumerate(t0s)))
+        parts = world().gather([(n, _fitted_data(card, setup, n)(t0)) for n, t0 in mine])
+        data = world().once(lambda: dict(parts))
+        self._folds = [(data[n], workshop.reduced(data[n], t0)) for n, t0 in enumerate(t0s)]
         self._held_out = [
             setup.unweighted(card, t0, partition.datasets)
             for partition, t0 in zip(card.kfold.partitions, t0s, strict=True)
@@ -93,7 +94,9 @@ class FoldFitter:
         return [[replica for group, replica in fitted if group == fold] for fold in folds]
 
     def score(self, parameters: Parameters) -> dict[str, Any]:
-        folds, replicas = self.fit(parameters), self._run.card.replicas
+        start, replicas = monotonic(), self._run.card.replicas
+        folds = self.fit(parameters)
+        notice(f"Fitted the folds in {monotonic() - start:.0f} s.")
         return world().once(
             lambda: score_trial(self._kfold, parameters, self._held_out, folds, replicas)
         )

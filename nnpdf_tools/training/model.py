@@ -13,7 +13,7 @@ from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.pdf.bases import flavours_to_members
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
-from nnpdf_tools.pdf.sum_rules import SumRules, sum_rules
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, SumRules, sum_rules
 from nnpdf_tools.replicas.seeds import stream
 from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.training import backend
@@ -61,8 +61,8 @@ class Model:
         clamped = ops.minimum(ops.maximum(new.exponents, low), high)
         return new._replace(exponents=ops.where(self._trainable, clamped, old.exponents))
 
-    def nodes(self, x: Float[Array, "x"]) -> Nodes:
-        rules = sum_rules(self._fitting.members, self._fitting.sum_rules)
+    def nodes(self, x: Float[Array, "x"], count: int = TRAINING_NODES) -> Nodes:
+        rules = sum_rules(self._fitting.members, self._fitting.sum_rules, count)
         x = np.concatenate([x, rules.x])
         logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
         inputs = self._scaling(np.append(x, 1))[None] if self._scaling else np.stack([x, logs[0]])
@@ -107,7 +107,11 @@ class Model:
         kernels = weights.layers[::2]
         return sum(ops.sum(of.l1 * ops.abs(w) + of.l2 * w * w, axis=(1, 2, 3)) for w in kernels)
 
-    def evaluate(self, weights: Weights, x: Float[Array, "x"]) -> Float[Array, "x member"]:
-        """Return the PDF of one replica."""
+    def evaluate(
+        self, weights: Weights, x: Float[Array, "x"], count: int = RESULT_NODES
+    ) -> Float[Array, "x member"]:
+        """Return the PDF of one replica, with its sum rules imposed on `count` nodes."""
         stack_of_one = Weights(tuple(w[None] for w in weights.layers), weights.exponents[None])
-        return np.asarray(self.xf(*backend.to_device((stack_of_one, self.nodes(x)))), float)[0].T
+        return np.asarray(self.xf(*backend.to_device((stack_of_one, self.nodes(x, count)))), float)[
+            0
+        ].T

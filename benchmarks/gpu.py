@@ -20,11 +20,11 @@ from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.pdf.sum_rules import TRAINING_NODES
+from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, Forms, convolve
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.ensemble import Ensemble, Order
-from nnpdf_tools.training.workshop import make_workshop
 
 HADRONIC_SHAPES = [(82, columns) for columns in range(160, 384, 28)]  # 656 rows, 47M weights
 TOLERANCE = 1e-4

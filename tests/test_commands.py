@@ -37,6 +37,11 @@ def test_help_and_card_errors_import_nothing_heavy(tmp_path):
         assert not modules & {"tensorflow", "keras", "mpi4py", "numpy", "h5py"}
 
 
+def test_a_set_up_with_a_named_t0_set_needs_no_tensorflow(shared, tmp_path):
+    status, modules = imported("setupfit", SMALL_CARD, cwd=tmp_path)
+    assert status == 0 and "pineappl" in modules and "tensorflow" not in modules
+
+
 def test_the_six_stages_chain_in_a_shell(shared, small_run, tmp_path):
     folder = tmp_path / "a folder"
     folder.mkdir()

@@ -5,9 +5,9 @@ import pytest
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.training.t0 import T0Finder
-from nnpdf_tools.training.workshop import make_workshop
 
 
 def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_run):

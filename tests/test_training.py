@@ -12,6 +12,7 @@ from support import card_text, nnpdf
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
 from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, quadrature
+from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, stopping
@@ -19,7 +20,6 @@ from nnpdf_tools.training.ensemble import Ensemble, Order
 from nnpdf_tools.training.loss import Terms, loss_terms, multiplier_schedule
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.trainer import Trainer
-from nnpdf_tools.training.workshop import make_workshop
 
 backend.use_device(0)
 

@@ -17,6 +17,7 @@ from nnpdf_tools.errors import InputError, Search
 from nnpdf_tools.pdf.bases import fit_to_evolution
 from nnpdf_tools.pdf.reading import Member
 from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.earlier_results import find_starts, read_starts, select_methodologies
 from nnpdf_tools.stages.filter import record_cuts
 from nnpdf_tools.stages.inputs import find_inputs
@@ -29,7 +30,6 @@ from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
-from nnpdf_tools.training.workshop import make_workshop
 
 
 class Assembly:

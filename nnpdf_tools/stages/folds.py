@@ -18,12 +18,12 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
 from nnpdf_tools.mpi import world
 from nnpdf_tools.replicas.reduction import ReducedData
+from nnpdf_tools.replicas.workshop import Workshop, make_workshop
 from nnpdf_tools.stages.isolation import isolated, leave_if_orphaned
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
-from nnpdf_tools.training.workshop import Workshop, make_workshop
 
 
 class FoldFitter:

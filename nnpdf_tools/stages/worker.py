@@ -9,12 +9,12 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import MAX_REPLICAS
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Replica, read_setup, write_replica
 from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order
 from nnpdf_tools.training.model import Weights
-from nnpdf_tools.training.workshop import make_workshop
 
 # Closure fits number their random streams apart, so that no two share any noise.
 _IDS_PER_FIT = MAX_REPLICAS + 1

@@ -13,12 +13,12 @@ from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
 from nnpdf_tools.replicas.seeds import stream
+from nnpdf_tools.replicas.workshop import Workshop
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
 from nnpdf_tools.training.problem import Outcome, Task, make_problem
 from nnpdf_tools.training.trainer import Trainer, default_width
-from nnpdf_tools.training.workshop import Workshop
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
+from nnpdf_tools.replicas.workshop import Workshop
 from nnpdf_tools.training.ensemble import Ensemble, Order
 from nnpdf_tools.training.model import Weights
-from nnpdf_tools.training.workshop import Workshop
 
 _REPLICAS = 4
 _ROUNDS = 12

@@ -15,7 +15,8 @@ from nnpdf_tools.training.ensemble import Ensemble, Order
 from nnpdf_tools.training.model import Weights
 
 _REPLICAS = 4
-_ROUNDS = 12
+_ROUNDS = 30
+_UNDAMPED_ROUNDS = 4
 _TOLERANCE = 5e-3  # root mean square of the relative change in the points' errors
 _SETTINGS = {
     "epochs": 1499,
@@ -52,7 +53,9 @@ class T0Finder:
             if not starts:
                 break
             # A median, since now and then a replica stalls.
-            t0 = np.median([f.prediction for f in fits if f.prediction is not None], axis=0)
+            new = np.median([f.prediction for f in fits if f.prediction is not None], axis=0)
+            # Once the bias is gone, poorly measured points only jitter, which a mean removes.
+            t0 = t0 + (new - t0) / max(1, round_ + 2 - _UNDAMPED_ROUNDS)
             before, data = data, covariance(t0)
             if round_ and np.sqrt(np.mean((_errors(data) / _errors(before) - 1) ** 2)) < _TOLERANCE:
                 return t0

@@ -17,11 +17,11 @@ def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_ru
     moved = finder.find(lambda t0: combine(setup.data.measurements, t0)) - setup.t0
     assert np.mean(setup.data.whiten(moved) ** 2) < 0.1  # BLAS's threads may round otherwise
 
-    # With 5% of noise and a scale error of 7%, the data's own covariance pulls a fit far down.
+    # With 5% of noise and a scale error of 20%, the data's own covariance pulls a fit down.
     noise, fake = np.random.default_rng(0), []
     for m in setup.data.with_central(setup.t0).measurements:
         central = m.central * (1 + 0.05 * noise.standard_normal(len(m.kept)))
-        errors, flags = np.c_[0.05 * m.central, 0.07 * central], np.array([False, True])
+        errors, flags = np.c_[0.05 * m.central, 0.2 * central], np.array([False, True])
         fake.append(
             replace(
                 m, central=central, errors=errors, multiplicative=flags, nuisances=(None, m.name)
@@ -31,5 +31,5 @@ def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_ru
     finder = T0Finder(make_workshop(setup.tables, setup.constraint_sizes, blocks), card)
     found, again = (finder.find(lambda t0: combine(fake, t0)) for _ in range(2))
     assert np.array_equal(found, again)
-    assert np.median(found / setup.t0) == pytest.approx(1, abs=0.07)  # the scale error
-    assert np.median(finder.find(lambda _: combine(fake)) / setup.t0) < 0.9
+    assert np.median(found / setup.t0) == pytest.approx(1, abs=0.1)  # half the scale error
+    assert np.median(finder.find(lambda _: combine(fake)) / found) < 0.97

@@ -42,8 +42,8 @@ def use_device(rank_in_node: int) -> str:
 
 
 def use_precision(double: bool) -> None:
-    keras.config.set_floatx("float64" if double else "float32")
     framework.allow_double(double)
+    keras.config.set_floatx("float64" if double else "float32")
 
 
 def floats(tensor: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from nnpdf_tools.arrays import Array, Tensor
+from nnpdf_tools.errors import InputError
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("PJRT_NPROC", "1")  # threads on the CPU
@@ -24,7 +25,8 @@ def take(gpu: Any) -> None:
 
 
 def allow_double(double: bool) -> None:
-    jax.config.update("jax_enable_x64", double)
+    if double:  # Keras would round exp, tanh and sqrt to single precision, without a word
+        raise InputError("double_precision is not possible with KERAS_BACKEND=jax. Unset that.")
 
 
 def tensor(array: Array) -> Tensor:

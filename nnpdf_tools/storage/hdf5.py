@@ -10,6 +10,7 @@ import numpy as np
 from nnpdf_tools import __version__
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
 
@@ -56,10 +57,7 @@ def read(
             if file.attrs.get("format") != f"nnpdf-tools {kind}":
                 raise InputError(f"{path} is not a {kind} file of nnpdf-tools. Move it away.")
             if file.attrs["version"] != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {file.attrs['version']}, which nnpdf-tools "
-                    f"{__version__} does not know. Use {file.attrs['writer']} or later."
-                )
+                raise unknown_version(path, file.attrs["version"], file.attrs["writer"])
             # Copy on write, since DLPack cannot hand over memory that is read-only.
             memory = np.memmap(path, mode="c") if mapped else None
             return {key: _read(file[key], memory) for key in keys or file if key in file}

@@ -7,6 +7,7 @@ from nnpdf_tools import __version__
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.atomic import write_text
 from nnpdf_tools.storage.run_directory import RunDirectory
+from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
 PROPOSED = "proposed"  # the status until a trial has a result
@@ -26,10 +27,7 @@ def read_trials(files: RunDirectory) -> list[Trial]:
         try:
             content = json.loads(path.read_bytes())
             if content["format_version"] != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {content['format_version']}, which nnpdf-tools "
-                    f"{__version__} does not know. Use {content['writer']} or later."
-                )
+                raise unknown_version(path, content["format_version"], content["writer"])
             trials.append(content["trial"])
         except (ValueError, LookupError, TypeError):
             raise InputError(f"{path} is damaged. Delete it to have it made again.") from None

@@ -9,6 +9,7 @@ from nnpdf_tools import __version__
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.atomic import write_text
+from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
 
@@ -33,10 +34,7 @@ def read_manifest(theory_folder: Path) -> TheoryCard:
     try:
         content = yaml.safe_load(path.read_bytes())
         if content["format_version"] != FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {content['format_version']}, which nnpdf-tools "
-                f"{__version__} does not know. Use {content['writer']} or later."
-            )
+            raise unknown_version(path, content["format_version"], content["writer"])
         name = theory_folder.name.removeprefix("theory_")
         return TheoryCard.model_validate(content["parameters"] | {"ID": name})
     except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):

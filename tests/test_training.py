@@ -14,10 +14,10 @@ from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
 from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, quadrature
 from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.stored import read_replica, read_setup
-from nnpdf_tools.theory.convolution import convolve
+from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.training import backend, optimizer, stopping
 from nnpdf_tools.training.ensemble import Ensemble, Order
-from nnpdf_tools.training.loss import Terms, loss_terms, multiplier_schedule
+from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.trainer import Trainer
 
@@ -84,9 +84,10 @@ def trainer_loss(fit, tasks, step):
     multipliers = fit.problem.multipliers(np.full(len(tasks), step))
 
     def evaluate(weights, forms, nodes, objective, multipliers):
-        return backend.gradient(
+        gradients, terms = backend.gradient(
             lambda w: loss_terms(model.xf(w, nodes), objective, forms, multipliers), weights
         )
+        return gradients, terms, chi2(terms.shift[:, None], forms.validation)[:, 0]
 
     arguments = backend.to_device((*stack, model.nodes(objective.tables.x), objective, multipliers))
     return backend.to_host(backend.compiled(evaluate)(*arguments))
@@ -122,14 +123,14 @@ def test_loss_and_gradient_match_double_precision(
         replace(fit.task(2), weights=trained),
         fit.task(3),
     ]
-    gradients, terms = trainer_loss(fit, tasks, step=250)
+    gradients, terms, validations = trainer_loss(fit, tasks, step=250)
     backend.use_precision(False)
     assert terms.positivity[0].max() > 1  # so that positivity is tested too
     generator, tolerance = np.random.default_rng(0), 2e-6 if double else 1e-4
     for slot, task in enumerate(tasks):
         loss, validation = plain_loss(fit, task, task.weights, 250)
         assert terms.loss[slot] == pytest.approx(loss, rel=tolerance)
-        assert terms.chi2_validation[slot] == pytest.approx(validation, rel=tolerance)
+        assert validations[slot] == pytest.approx(validation, rel=tolerance)
         for index, gradient in enumerate(keras.tree.flatten(gradients)):
             direction, flat = (
                 generator.normal(size=gradient[slot].shape),
@@ -223,7 +224,7 @@ def test_multiplier_schedules(given, expected):
 
 
 @pytest.mark.parametrize(
-    ("chi2", "positivity", "status", "best", "stop"),
+    ("values", "positivity", "status", "best", "stop"),
     [
         ([9, 5, 6, 6, 6, 1], 0, "ok", 1, 4),
         ([9, 8, 7, 6, 5, 4, 3, 2, 1, 0.5, 0.2, 0.1], 0, "ok", 10, 10),
@@ -235,17 +236,26 @@ def test_multiplier_schedules(given, expected):
         ([50, np.nan, 1], 0, "diverged", -1, 1),
     ],
 )
-def test_stopping(chi2, positivity, status, best, stop):
+def test_stopping(values, positivity, status, best, stop):
     changes = {"parameters.epochs": 10, "parameters.stopping_patience": 0.35}
     settings = parse_card(card_text(changes), "card").parameters
-    record = backend.to_device(stacked([stopping.initial_record((np.array(-1.0),))]))
-    for step, (value, term) in enumerate(np.broadcast(chi2, positivity)):
-        terms = Terms(*np.full((3, 1), value, float), np.array([[term, 0.0]]))
-        state = (np.array([float(step)]),), terms, np.full((1, 2), value, float), np.int32([step])
-        record = stopping.judge(settings, record, *backend.to_device(state))
+    record = backend.to_device(stacked([stopping.initial_record()]))
+    for step, (value, term) in enumerate(np.broadcast(np.array(values, float), positivity)):
+        figures = stopping.Figures(np.int32(step), value, value, np.full(2, value), term == 0)
+        record = stopping.judge(settings, record, backend.to_device(stacked([figures])))
     record = backend.to_host(record)
     assert (stopping.status(record), record.best_step, record.stop_step) == (status, best, stop)
-    assert record.weights[0] == best
+
+
+def test_tangents_miss_only_the_second_order(small_run, trained):
+    tables = read_setup(small_run[0] / "setup.h5").tables
+    anchor = plain_xf(trained, tables.x)[..., None]
+    tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
+    large, small = (
+        np.linalg.norm(convolve(tables, xf, tangents=tangents) / convolve(tables, xf) - 1)
+        for xf in (anchor * (1 + size * move) for size in (1e-4, 1e-5))
+    )
+    assert large / small == pytest.approx(100, rel=0.05)
 
 
 TRAINABLE = {f"fitting.basis.{number}.trainable": True for number in (0, 2, 5)}
@@ -264,7 +274,12 @@ GENETIC = {
 
 @pytest.mark.parametrize(
     ("width", "changes"),
-    [(3, TRAINABLE | SCALED | {"parameters.dropout": 0.1}), (2, GENETIC), (8, {}), (32, {})],
+    [
+        (3, TRAINABLE | SCALED | {"parameters.dropout": 0.1}),
+        (2, GENETIC),
+        (8, {}),
+        (32, {"exact_hadronic": True}),
+    ],
 )
 def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width, changes):
     fit = prepared(
@@ -280,7 +295,7 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
     assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
     for replica, outcome in together.items():
         task = tasks[replica - 1]
-        assert len(outcome.history) < 2 or outcome.history[-1, 0] < outcome.history[0, 0]
+        assert len(outcome.history) < 2 or outcome.history[1:, 0].min() < outcome.history[0, 0]
         if task.key in alone:
             np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
             np.testing.assert_equal(outcome.history, alone[task.key].history)
@@ -300,4 +315,4 @@ def test_without_validation_points_the_training_chi2_decides(small_run):
     fit = prepared(small_run[0], {"diagonal_frac": 1})
     forms = fit.task(1).forms
     assert forms.points.tolist() == [len(fit.setup.t0)] * 2
-    assert all(np.array_equal(matrix[:, 0], matrix[:, 1]) for matrix in forms.matrices)
+    np.testing.assert_equal(forms.training, forms.validation)

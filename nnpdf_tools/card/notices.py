@@ -35,6 +35,9 @@ def idle_keys(card: Card) -> list[str]:
         "learning_rate and clipnorm have no effect on the genetic algorithm.": (
             settings.is_genetic and len(settings.optimizer.model_fields_set) > 1
         ),
+        "exact_hadronic has no effect with dropout or the genetic algorithm, which are exact.": (
+            "exact_hadronic" in given and bool(settings.dropout or settings.is_genetic)
+        ),
         "closuretest has no effect with fakedata: false.": (
             card.closuretest is not None and card.closure is None
         ),

@@ -193,6 +193,7 @@ class Card(Section):
     positivity: PositivitySets = Field(default_factory=PositivitySets)
     integrability: IntegrabilitySets = Field(default_factory=IntegrabilitySets)
     double_precision: bool = False
+    exact_hadronic: bool = False
     load: str | None = None
     load_weights_from_fit: str | None = None
     trial_specs: TrialSpecs | None = None

@@ -27,14 +27,16 @@ from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, 
 
 # Directions this much weaker than the strongest are below the rounding of single precision.
 _RANK_TOLERANCE = 1e-7
-_GROUP_POINTS = 96
+_GROUP_POINTS = 95
+_ONE = -1  # as the number of a point
 
 
 class Chi2Forms(NamedTuple):
     """One replica's matrices G, for training and validation, in each group of coordinates."""
 
-    centre: Float[Array, "coordinate"]
-    matrices: tuple[Float[Array, "coordinate+1 2 coordinate+1"], ...]
+    centre: Float[Array, "d"]  # group after group, each with a last 0
+    training: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
+    validation: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     points: Float[Array, "2"]  # how many train, and how many validate
 
 
@@ -48,7 +50,7 @@ class _Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Reduction:
-    """`tables` predicts the coordinates, group after group, and then the constraints."""
+    """`tables` predicts each group's coordinates and a 1, and then the constraints."""
 
     tables: Convolution
     groups: list[_Group]
@@ -104,11 +106,10 @@ class ReducedData:
             z = np.vstack([np.empty((0, size + 1)), *rows])
             return np.asarray(z.T @ z)
 
-        matrices = tuple(
-            np.stack([form(group, len(centre), subset) for subset in subsets], 1)
-            for group, centre in zip(self._groups, self._centres, strict=True)
-        )
-        return Chi2Forms(np.concatenate(self._centres), matrices, np.sum(subsets, 1, dtype=float))
+        groups = list(zip(self._groups, map(len, self._centres), strict=True))
+        first, second = (tuple(form(*group, subset) for group in groups) for subset in subsets)
+        centre = np.concatenate([np.append(centre, 0) for centre in self._centres])
+        return Chi2Forms(centre, first, second, np.sum(subsets, 1, dtype=float))
 
 
 def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) -> Reduction:
@@ -127,7 +128,7 @@ def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) ->
                 np.vstack([projection[:rank, points], itself.T]),
             )
         )
-        nonlinear.append(own)
+        nonlinear.append(np.append(own, _ONE))
     others = np.concatenate([*nonlinear, np.arange(size, len(tables.numerator))])
     return Reduction(_with_basis(tables, basis, others), groups)
 
@@ -172,6 +173,7 @@ def _with_basis(
 ) -> Convolution:
     """Return tables that predict the basis and then the other points, with no unused row."""
     terms = np.stack([tables.numerator, tables.subtracted, tables.denominator])[:, others]
+    terms[:, others == _ONE] = [[UNIT_ROW], [ZERO_ROW], [UNIT_ROW]]
     first_quadratic = FIRST_TABLE_ROW + len(tables.linear)
     used = np.unique(terms[(terms >= FIRST_TABLE_ROW) & (terms < first_quadratic)])
     linear = np.vstack([basis, tables.linear[used - FIRST_TABLE_ROW]])

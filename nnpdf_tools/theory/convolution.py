@@ -1,6 +1,7 @@
 """From a PDF to predictions: the one convolution, for numpy and for the trainer alike."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from types import ModuleType
 from typing import NamedTuple
 
@@ -51,25 +52,62 @@ class Algebra(NamedTuple):
 _NUMPY = Algebra(np, np.asarray, np.matmul)
 
 
+class Tangents(NamedTuple):
+    """The hadronic rows near a PDF a. With u = S.a, exactly
+
+    f.S.f = u.(2 f - a) + (f - a).S.(f - a)
+    """
+
+    anchor: Float[Tensor, "x flavour pdf"]
+    slopes: tuple[Float[Tensor, "pdf row n"], ...]
+
+
+def tangents_at(
+    tables: Convolution, xf: Float[Tensor, "x flavour pdf"], ops: ModuleType = np
+) -> Tangents:
+    """Make the one pass through the hadronic tables."""
+    f, slopes = ops.reshape(xf, (-1, xf.shape[-1])), []
+    for columns, matrices in tables.quadratic:
+        count, n, _ = matrices.shape
+        u = ops.matmul(ops.reshape(matrices, (-1, n)), ops.take(f, columns, axis=0))
+        slopes.append(ops.transpose(ops.reshape(u, (count, n, -1)), (2, 0, 1)))
+    return Tangents(xf, tuple(slopes))
+
+
 def convolve(
-    tables: Convolution, xf: Float[Tensor, "x flavour pdf"], algebra: Algebra = _NUMPY
+    tables: Convolution,
+    xf: Float[Tensor, "x flavour pdf"],
+    algebra: Algebra = _NUMPY,
+    tangents: Tangents | None = None,
 ) -> Float[Tensor, "point pdf"]:
-    """Predict every point for each PDF."""
+    """Predict every point for each PDF: exactly, or with `tangents` to first order.
+
+    The tangents at the PDF itself give its exact value and gradient, with no second pass.
+    """
     ops, constant, product = algebra
-    f = ops.reshape(xf, (-1, xf.shape[-1]))
+    anchor, slopes = tangents or tangents_at(tables, constant(xf), ops)
+    f, mirrored = (ops.reshape(pdfs, (-1, xf.shape[-1])) for pdfs in (xf, 2 * xf - anchor))
     parts = [ops.zeros_like(f[:1]), ops.ones_like(f[:1])]
     if tables.linear.shape[0]:  # XLA cannot differentiate an empty product
         parts.append(product(tables.linear, f))
-    for columns, matrices in tables.quadratic:
-        count, n, _ = matrices.shape
-        local = ops.take(f, columns, axis=0)
-        u = ops.reshape(ops.matmul(ops.reshape(matrices, (-1, n)), constant(local)), (count, n, -1))
-        # S is symmetric, so f.S.f = f.u has the gradient 2u: differentiating it this way
-        # needs no second pass through the tables.
-        parts.append(ops.sum(u * (2 * local - constant(local)), axis=1))
-    rows = ops.concatenate(parts, axis=0)
+    if slopes:
+        columns = ops.concatenate([forms.columns for forms in tables.quadratic])
+        local = ops.transpose(ops.take(mirrored, columns, axis=0))[:, None]
+        blocks = tuple(ops.swapaxes(u, 1, 2) for u in slopes)
+        parts.append(ops.transpose(block_product(local, blocks, ops)[:, 0]))
+    # Without the reshape, TensorFlow would gather the sparse gradient once for each part.
+    rows = ops.reshape(ops.concatenate(parts, axis=0), (-1, f.shape[1]))
     numerator, subtracted, denominator = (
         ops.take(rows, term, axis=0)
         for term in (tables.numerator, tables.subtracted, tables.denominator)
     )
     return (numerator - ops.abs(subtracted)) / denominator
+
+
+def block_product(
+    vectors: Float[Tensor, "pdf vector n"], blocks: tuple[Tensor, ...], ops: ModuleType
+) -> Float[Tensor, "pdf vector m"]:
+    """Multiply each PDF's vectors by its own block-diagonal matrix."""
+    edges = pairwise(accumulate((block.shape[1] for block in blocks), initial=0))
+    pieces = (vectors[:, :, start:stop] for start, stop in edges)
+    return ops.concatenate(list(map(ops.matmul, pieces, blocks)), axis=2)

@@ -1,5 +1,6 @@
 """The loss of each replica: chi2 of the training data, positivity and integrability."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from keras import ops
@@ -7,7 +8,7 @@ from keras import ops
 from nnpdf_tools.arrays import Float, Tensor
 from nnpdf_tools.card.parameters import Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.theory.convolution import Algebra, Convolution, convolve
+from nnpdf_tools.theory.convolution import Algebra, Convolution, Tangents, block_product, convolve
 
 STEPS_PER_MULTIPLIER = 100
 
@@ -18,6 +19,7 @@ class Objective(NamedTuple):
     """What all replicas share. The tables predict the coordinates, then the constraints' points."""
 
     tables: Convolution
+    transposed: Float[Tensor, "column row"]  # of `tables.linear`
     positivity: Float[Tensor, "constrained_point set"]  # 1 where a point belongs to a set
     integrability: Float[Tensor, "constrained_point set"]
 
@@ -25,8 +27,8 @@ class Objective(NamedTuple):
 class Terms(NamedTuple):
     loss: Float[Tensor, "replica"]
     chi2_training: Float[Tensor, "replica"]
-    chi2_validation: Float[Tensor, "replica"]
     positivity: Float[Tensor, "replica set"]
+    shift: Float[Tensor, "replica coordinate"]  # d, from which the validation chi2 follows
 
 
 def loss_terms(
@@ -34,50 +36,46 @@ def loss_terms(
     objective: Objective,
     forms: Chi2Forms,
     multipliers: Float[Tensor, "replica constrained_point"],
+    tangents: Tangents | None = None,
 ) -> Terms:
     """Return chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2 (arXiv:2109.02653, 3.1).
 
     Each replica may have several candidate PDFs, one after another.
     """
-    (replicas, coordinates), algebra = forms.centre.shape, Algebra(ops, ops.stop_gradient, _product)
-    predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), algebra))
+    replicas, coordinates = forms.centre.shape
+    algebra = Algebra(ops, ops.stop_gradient, partial(_product, objective.transposed))
+    predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), algebra, tangents))
     predicted = ops.reshape(predicted, (replicas, -1, predicted.shape[1]))
-    chi2 = _chi2(predicted[:, :, :coordinates] - forms.centre[:, None], forms)
+    shift = predicted[:, :, :coordinates] - forms.centre[:, None]
+    training = ops.reshape(chi2(shift, forms.training), (-1,))
     scaled = multipliers[:, None] * predicted[:, :, coordinates:]
     scaled = ops.reshape(scaled, (xf.shape[0], multipliers.shape[1]))
     elu = ops.where(scaled < 0, -scaled, _ELU_ALPHA * ops.expm1(-ops.maximum(scaled, 0)))
     positivity = ops.matmul(elu, objective.positivity)
     integrability = ops.square(scaled * ops.sum(objective.integrability, axis=1))
-    loss = chi2[0] + ops.sum(positivity, axis=1) + ops.sum(integrability, axis=1)
-    return Terms(loss, chi2[0], chi2[1], positivity)
+    loss = training + ops.sum(positivity, axis=1) + ops.sum(integrability, axis=1)
+    return Terms(loss, training, positivity, ops.reshape(shift, (-1, coordinates)))
 
 
-def _product(matrix: Float[Tensor, "row column"], f: Float[Tensor, "column replica"]) -> Tensor:
-    """Multiply, with a gradient that never transposes the matrix, which is slow on a CPU."""
+def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
+    """Multiply. On a CPU, the gradient is three times faster from a stored transpose."""
 
     @ops.custom_gradient
     def product(f: Tensor) -> tuple[Tensor, Any]:
         def backwards(upstream: Tensor) -> Tensor:
-            return ops.transpose(ops.matmul(ops.transpose(upstream), matrix))
+            return ops.matmul(transposed, upstream)
 
         return ops.matmul(matrix, f), backwards
 
     return product(f)
 
 
-def _chi2(shift: Float[Tensor, "replica candidate coordinate"], forms: Chi2Forms) -> list[Tensor]:
-    """Return d.G.d for training and for validation. As G is symmetric, its gradient is 2 G d."""
-    total, start = [0.0, 0.0], 0
-    for matrices in forms.matrices:
-        replicas, size = matrices.shape[:2]
-        stop = start + size - 1
-        d = ops.concatenate([shift[:, :, start:stop], ops.ones_like(shift[:, :, :1])], axis=2)
-        fixed = ops.stop_gradient(d)
-        u = ops.matmul(fixed, ops.reshape(matrices, (replicas, size, 2 * size)))
-        u = ops.reshape(u, (replicas, -1, 2, size))
-        total = [total[i] + ops.sum(u[:, :, i] * (2 * d - fixed), axis=2) for i in range(2)]
-        start = stop
-    return [ops.reshape(part, (-1,)) for part in total]
+def chi2(
+    shift: Float[Tensor, "replica candidate coordinate"], matrices: tuple[Tensor, ...]
+) -> Float[Tensor, "replica candidate"]:
+    """Return d.G.d. As G is symmetric, its gradient is 2 G d."""
+    fixed = ops.stop_gradient(shift)
+    return ops.sum(block_product(fixed, matrices, ops) * (2 * shift - fixed), axis=2)
 
 
 def multiplier_schedule(given: Multiplier, maxlambda: float, epochs: int) -> tuple[float, float]:

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Objective, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
+
+_STRETCH = 25
+_LARGE_NETWORK = 10**5  # weights: too many to hold for each step, and as costly as exact tables
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,16 @@ class Problem:
     model: Model
     objective: Objective
     schedule: Float[Array, "constrained_point 2"]  # the first lambda, and its factor
+    stretch: int  # how many steps are judged together
+    linearised: bool
+
+    @property
+    def settings(self) -> Parameters:
+        return self.model.settings
 
     def multipliers(self, step: Int[Array, "replica"]) -> Float[Array, "replica constrained_point"]:
         # A slot with no task left runs on, and must not overflow its multipliers.
-        updates = np.minimum(step, self.model.settings.epochs) // STEPS_PER_MULTIPLIER
+        updates = np.minimum(step, self.settings.epochs) // STEPS_PER_MULTIPLIER
         return np.asarray(self.schedule[:, 0] * self.schedule[:, 1] ** updates[:, None])
 
 
@@ -56,5 +66,14 @@ def make_problem(
         given = settings.positivity if number < positive else settings.integrability
         schedules[number] = multiplier_schedule(given, constraint.maxlambda, settings.epochs)
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
-    objective = Objective(tables, membership[:, :positive], membership[:, positive:])
-    return Problem(model, objective, membership @ schedules)
+    objective = Objective(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
+    is_large = sum(layer.size for layer in model.draw_weights(0, 0).layers) > _LARGE_NETWORK
+    # Dropout and mutations take the PDF far from where it was, in every step.
+    exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large
+    return Problem(
+        model,
+        objective,
+        membership @ schedules,
+        stretch=1 if is_large else _STRETCH,
+        linearised=bool(tables.quadratic and not exact),
+    )

@@ -2,30 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
-from keras import ops, tree
+from keras import tree
 
-from nnpdf_tools.arrays import Array, Float, Int, Tensor
-from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.training import backend, genetic, optimizer, stopping
-from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Terms, loss_terms
-from nnpdf_tools.training.model import Nodes, Weights
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.training import backend, stopping
+from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training.problem import Outcome, Problem, Task
-
-
-class _State(NamedTuple):
-    weights: Weights
-    memory: optimizer.Memory
-    step: Int[Tensor, "replica"]
-    chi2: Float[Tensor, "replica 2"]
-    record: stopping.Record
-
-
-class _Targets(NamedTuple):
-    forms: Chi2Forms
-    key: Int[Tensor, "replica"]
+from nnpdf_tools.training.steps import State, Targets, hundred_steps, initial_state
 
 
 @dataclass
@@ -38,15 +25,15 @@ def default_width(problem: Problem, device: str) -> int:
     """Return how many replicas to stack.
 
     It must not depend on how many there are to train, since the width changes the rounding and
-    with it the result. On a CPU, DIS fits are fastest while the stack stays in the cache, and
-    hadronic ones when many replicas share each pass through the tables.
+    with it the result. On a CPU, fits are fastest while the stack stays in the cache, unless
+    each step is a pass through large tables, which many replicas should share.
     """
-    if problem.model.settings.is_genetic:
+    if problem.settings.is_genetic:
         return 8 if device == "GPU" else 1  # its mutants are a stack already
     if device == "GPU":
         return 64
     hadronic_weights = sum(forms.matrices.size for forms in problem.objective.tables.quadratic)
-    return 32 if hadronic_weights > 10**7 else 8
+    return 32 if hadronic_weights > 10**7 and not problem.linearised else 8
 
 
 class Trainer:
@@ -56,7 +43,7 @@ class Trainer:
         self._problem, self._width = problem, width
         nodes = problem.model.nodes(problem.objective.tables.x)
         self._shared = backend.to_device((problem.objective, nodes))
-        self._advance = backend.compiled(self._many_steps)
+        self._advance = backend.compiled(partial(hundred_steps, problem))
 
     def train(
         self, tasks: Iterable[Task], report: Callable[[int], None] = lambda _: None
@@ -72,11 +59,15 @@ class Trainer:
             for index in range(self._width):
                 if slots[index] is None and (task := next(waiting, None)) is not None:
                     slots[index], targets = _Slot(task.label), None
-                    stack = _put(stack, index, self._start(task), self._width)
+                    start = (
+                        initial_state(self._problem, task.weights),
+                        Targets(task.forms, np.array(task.key, np.int32)),
+                    )
+                    stack = _put(stack, index, start, self._width)
             if stack is None or not any(slots):
                 return
             targets = targets or backend.to_device(stack[1])
-            multipliers = self._problem.multipliers(stack[0].step)
+            multipliers = self._problem.multipliers(stack[0].walker.step)
             state, multipliers = backend.to_device((stack[0], multipliers))
             state = backend.to_host(self._advance(state, targets, multipliers, self._shared))
             stack = state, stack[1]
@@ -85,55 +76,8 @@ class Trainer:
                     slot.history.append(state.chi2[index].copy())
                 elif slot is not None:
                     slots[index] = None
-                    yield _outcome(
-                        slot, tree.map_structure(lambda a, i=index: np.array(a[i]), state.record)
-                    )
+                    yield _outcome(slot, _take(state, index))
             report(STEPS_PER_MULTIPLIER * max(len(slot.history) if slot else 0 for slot in slots))
-
-    def _start(self, task: Task) -> tuple[_State, _Targets]:
-        state = _State(
-            task.weights,
-            optimizer.initial_memory(self._problem.model.settings.optimizer, task.weights),
-            np.zeros((), np.int32),
-            np.zeros(2),
-            stopping.initial_record(task.weights),
-        )
-        return state, _Targets(task.forms, np.array(task.key, np.int32))
-
-    def _many_steps(
-        self, state: _State, targets: _Targets, multipliers: Tensor, shared: tuple[Any, Nodes]
-    ) -> _State:
-        """Take the steps between two changes of the multipliers, in one call of the device."""
-        model, (objective, nodes) = self._problem.model, shared
-        settings = model.settings
-
-        def evaluate(weights: Weights, dropout: Tensor | None = None) -> Terms:
-            xf = model.xf(weights, nodes, dropout)
-            terms = loss_terms(xf, objective, targets.forms, multipliers)
-            return terms._replace(loss=terms.loss + model.penalty(weights))
-
-        def descend(now: _State) -> tuple[Weights, optimizer.Memory, Terms]:
-            dropout = None
-            if settings.dropout:
-                dropout = model.dropout(now.weights, nodes, targets.key, now.step)
-            gradients, terms = backend.gradient(lambda w: evaluate(w, dropout), now.weights)
-            weights, memory = optimizer.update(
-                settings.optimizer, now.weights, gradients, now.memory, now.step
-            )
-            judged = terms if dropout is None else evaluate(now.weights)
-            return model.constrained(weights, now.weights), memory, judged
-
-        def breed(now: _State) -> tuple[Weights, optimizer.Memory, Terms]:
-            weights, terms = genetic.generation(evaluate, now.weights, targets.key, now.step)
-            return weights, now.memory, terms
-
-        def step(now: _State) -> _State:
-            weights, memory, terms = (breed if settings.is_genetic else descend)(now)
-            chi2 = ops.stack([terms.chi2_training, terms.chi2_validation], 1) / targets.forms.points
-            record = stopping.judge(settings, now.record, now.weights, terms, chi2, now.step)
-            return _State(weights, memory, now.step + 1, chi2, record)
-
-        return backend.repeat(step, state, STEPS_PER_MULTIPLIER)
 
 
 def _put(stack: Any, index: int, single: Any, width: int) -> Any:
@@ -145,11 +89,16 @@ def _put(stack: Any, index: int, single: Any, width: int) -> Any:
     return stack
 
 
-def _outcome(slot: _Slot, record: stopping.Record) -> Outcome:
+def _take(stack: State, index: int) -> State:
+    return tree.map_structure(lambda array: np.array(array[index]), stack)
+
+
+def _outcome(slot: _Slot, state: State) -> Outcome:
+    record = state.record
     return Outcome(
         label=slot.label,
         status=stopping.status(record),
-        weights=record.weights,
+        weights=state.best,
         best_epoch=None if record.best_step == stopping.NEVER else int(record.best_step),
         stop_epoch=int(record.stop_step),
         chi2=record.chi2,

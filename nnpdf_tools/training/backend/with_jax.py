@@ -37,8 +37,8 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     return jax.jit(function)
 
 
-def repeat(step: Callable[[T], T], state: T, times: int) -> T:
-    return jax.lax.fori_loop(0, times, lambda _, now: step(now), state)
+def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+    return jax.lax.fori_loop(0, times, step, state)
 
 
 def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:

@@ -1,6 +1,7 @@
 """The backend's functions, in TensorFlow."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,13 +11,28 @@ from nnpdf_tools.arrays import Array, Tensor
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-import tensorflow as tf
+# TensorFlow and Keras do without these, but spend two seconds on them where they are installed.
+_unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
+sys.modules.update(dict.fromkeys(_unused))  # type: ignore[arg-type]
+import keras  # noqa: E402, F401
+import tensorflow as tf  # noqa: E402
+
+for _name in _unused:
+    del sys.modules[_name]
 
 tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compiles anew
 
 T = TypeVar("T")
 
 _ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own
+_XLA_FLAGS = (
+    # On these shapes YNNPACK is the fastest at matrix products, and slow at all else.
+    "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
+    # The newer emitters take half as long again to compile, and 400 MB more.
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true",
+    # Our sums are short. Splitting each in two gains no precision, and compiles two kernels.
+    "--xla_disable_hlo_passes=tree_reduction_rewriter",
+)
 
 
 def start() -> list[Any]:
@@ -24,11 +40,8 @@ def start() -> list[Any]:
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     tf.config.experimental.enable_tensor_float_32_execution(False)  # ten bits would change fits
-    if tf.__version__.startswith("2.22."):
-        # On these shapes XLA's own kernels are twice as fast as the YNNPACK ones that it prefers.
-        # A flag that XLA does not know is fatal, so only a version that has it gets it.
-        flags = os.environ.get("XLA_FLAGS", "")
-        os.environ["XLA_FLAGS"] = f"--xla_cpu_experimental_ynn_fusion_type= {flags}"
+    if tf.__version__.startswith("2.22."):  # a flag that XLA does not know is fatal
+        os.environ["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
     return list(tf.config.list_physical_devices("GPU"))
 
 
@@ -53,9 +66,9 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
-def repeat(step: Callable[[T], T], state: T, times: int) -> T:
-    _, state = tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(s)), (0, state))
-    return state
+def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+    """Apply `step`, which also gets the number of its turn."""
+    return tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(n, s)), (0, state))[1]
 
 
 def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:

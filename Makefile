@@ -5,7 +5,7 @@ CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \
 	{ lscpu -p=core,socket | grep -v '^\#' | sort -u | wc -l; nproc; } | sort -n | head -1)
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint docs
 
 install: $(VENV)/.installed
 
@@ -23,6 +23,9 @@ demo: install
 
 test: $(VENV)/.tools
 	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
+
+docs: install
+	$(VENV)/bin/python docs/make_reference.py > docs/reference.md
 
 lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .

@@ -1,71 +1,114 @@
-"""Time the training step and the memory of nnpdf and of n3fit, in turn on one core.
+"""Measure nnpdf and n3fit in turn, with the same cards and tables, as a Markdown table.
 
     python benchmarks/beside_n3fit.py SHARED PEER WORK
 
-SHARED holds the reference theory and cards. PEER is where SHARED/peer/install put n3fit. WORK
-keeps the set-up files of both programs, so a second run goes straight to the timing. Run it on
-an idle machine; it takes about fifteen minutes, most of them n3fit's.
+SHARED holds the reference theory and cards. PEER is where SHARED/peer/install put n3fit. Both
+programs start from nothing, on one core. It takes about twenty minutes on an idle machine.
 """
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import yaml
-from timing import command, step
+from timing import command, fresh_card, step, use_reference_data, words
 
 # The card, n3fit's best stack for it, and the epochs that n3fit and we are timed up to.
-CASES = [("dis", 16, 300, 5000), ("global", 10, 200, 600)]
-MEMORY_REPLICAS = {"dis": (1, 1000), "global": (1, 100)}
+CASES = [("dis", 16, 400, 8000), ("global", 10, 200, 4000)]
+CORES = sorted(os.sched_getaffinity(0))
 
 
-def n3fit_step(shared: Path, peer: Path, work: Path, name: str, stack: int, last: int) -> Any:
-    def in_peer(*words: object) -> str:
-        shell = ["bash", "-c", 'source "$0" && exec "$@"', peer / "env.sh", *words]
+def n3fit(shared: Path, peer: Path, work: Path, name: str, stack: int, last: int) -> Any:
+    def in_peer(*arguments: object) -> str:
+        shell = ["bash", "-c", 'source "$0" && exec "$@"', peer / "env.sh", *arguments]
         return subprocess.check_output(list(map(str, shell)), cwd=work, text=True)
 
-    work.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir(parents=True)
     shutil.copyfile(shared / "cards" / f"{name}.yml", work / f"{name}.yml")
-    if not (work / name / "md5").exists():
-        in_peer("vp-setupfit", f"{name}.yml")
-    return json.loads(in_peer("python", shared / "peer" / "step-time", f"{name}.yml", stack, last))
+    start = time.monotonic()
+    in_peer("vp-setupfit", f"{name}.yml")
+    set_up = time.monotonic() - start
+    timed = json.loads(in_peer("python", shared / "peer/step-time", f"{name}.yml", stack, last))
+    return timed | {"first": set_up + timed["seconds_to_first_step"]}
 
 
-def variant(shared: Path, work: Path, name: str, epochs: int, by_modes: bool) -> Path:
-    """Write the card with no early stopping, so that every slot of the stack stays busy."""
-    card = yaml.safe_load((shared / "cards" / f"{name}.yml").read_bytes())
-    card["parameters"] |= {"epochs": epochs, "stopping_patience": 1.0}
-    card["diagonal_basis"] = by_modes
-    path = work / f"{name}.yml"
-    shutil.rmtree(work / name, ignore_errors=True)
-    path.write_text(yaml.safe_dump(card))
-    return path
+def row(what: str, theirs: float, ours: float, unit: str) -> None:
+    print(f"| {what} | {theirs:.4g} {unit} | {ours:.4g} {unit} | {theirs / ours:.3g} |", flush=True)
+
+
+def steps_of_a_stack(shared: Path, card: dict[str, Any], stack: int) -> float:
+    """Return how long a stack of n3fit's own fit trains: until its last replica stops."""
+    fit = json.loads((shared / "reference/n3fit_dis_ensemble.json").read_bytes())["replicas"]
+    epochs, patience = card["parameters"]["epochs"], card["parameters"]["stopping_patience"]
+    stops = [min(epochs, replica["best_epoch"] + patience * epochs) for replica in fit]
+    return fmean(max(stops[n : n + stack]) for n in range(0, len(stops) - stack + 1, stack))
+
+
+def second_rank(path: Path, card: dict[str, Any], epochs: int) -> None:
+    """Give each rank the same work, and see how much of the set-up file each holds alone."""
+    os.sched_setaffinity(0, CORES[:2])
+    run, seconds, copied = path.with_suffix(""), [], 0
+    for ranks in (1, 2):
+        command("setupfit", fresh_card(path, card | {"replicas": 16 * ranks}, epochs), "-o", run)
+        start = time.monotonic()
+        with subprocess.Popen(words("fit", run, ranks=ranks), stdout=subprocess.DEVNULL) as fit:
+            while fit.poll() is None:
+                with suppress(subprocess.TimeoutExpired):
+                    fit.wait(2)
+                copied = max(copied, _mapped_megabytes(run / "setup.h5"))
+        seconds.append(time.monotonic() - start)
+    os.sched_setaffinity(0, CORES[:1])
+    print(
+        f"{path.stem}: two ranks have {2 * seconds[0] / seconds[1]:.2f} times the throughput, and "
+        f"together hold {copied} MB of a set-up of {(run / 'setup.h5').stat().st_size >> 20} MB."
+    )
+
+
+def _mapped_megabytes(file: Path) -> int:
+    """Add up, over all processes, each one's proportional share of the file's pages."""
+    total = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if str(file) in (process / "maps").read_text():
+                pattern = rf"{re.escape(str(file))}\n(?:.*\n)+?Pss: +(\d+)"
+                total += sum(map(int, re.findall(pattern, (process / "smaps").read_text())))
+    return total >> 10
 
 
 def main(shared: Path, peer: Path, work: Path) -> None:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    os.environ["NNPDF_THEORY_PATH"] = str(shared / "NNPDF" / "theories")
-    os.environ["LHAPDF_DATA_PATH"] = str(shared / "LHAPDF")
+    os.sched_setaffinity(0, CORES[:1])
+    use_reference_data(shared)
+    print("| what | n3fit | nnpdf | ratio |\n|---|--:|--:|--:|")
     for name, stack, their_last, our_last in CASES:
-        theirs = n3fit_step(shared, peer, work / "n3fit", name, stack, their_last)
-        their_us = theirs["us_per_replica_step"]
-        print(f"{name}: n3fit, {stack} stacked: {their_us} us, {theirs['peak_mb']} MB", flush=True)
-        for by_modes in (True, False):
-            card = variant(shared, work, name, our_last, by_modes)
-            width, seconds = step(card)
-            print(
-                f"{name}: nnpdf, {width} stacked, diagonal_basis {by_modes}: "
-                f"{seconds * 1e6:.0f} us, {their_us / seconds / 1e6:.0f} times faster",
-                flush=True,
-            )
-        for replicas in MEMORY_REPLICAS[name]:
-            card = variant(shared, work, name, 99, False)
-            peak = command("fit", card, "-o", work / name, f"--replicas=1-{replicas}").megabytes
-            print(f"{name}: nnpdf, {replicas} replicas: {peak} MB", flush=True)
+        card = yaml.safe_load((shared / "cards" / f"{name}.yml").read_bytes())
+        path, run = work / f"{name}.yml", work / name
+        theirs = n3fit(shared, peer, work / "n3fit", name, stack, their_last)
+        their_ms = theirs["us_per_replica_step"] / 1e3
+        ways = {"by modes": {"diagonal_basis": True}, "by points": {"diagonal_basis": False}}
+        ways |= {"exact": {"exact_hadronic": True}} if name == "global" else {}
+        for way, changes in ways.items():
+            seconds = step(fresh_card(path, card | changes, 400 if way == "exact" else our_last))[1]
+            row(f"{name}: step, {way}", their_ms, 1e3 * seconds, "ms")
+        first = command("fit", fresh_card(path, card, epochs=1), "-o", run, "--replicas=1")
+        row(f"{name}: card to first step", theirs["first"], first.seconds, "s")
+        row(f"{name}: memory, 1 replica", theirs["peak_mb"], first.megabytes, "MB")
+        if name == "dis":
+            whole = command("fit", fresh_card(path, card), "-o", run, f"--replicas=1-{stack}")
+            training = steps_of_a_stack(shared, card, stack) * stack * their_ms / 1e3
+            row(f"{name}: {stack} replicas", theirs["first"] + training, whole.seconds, "s")
+            fit = command("fit", fresh_card(path, card), "-o", run).seconds
+            rest = sum(command(stage, run).seconds for stage in ("postfit", "evolve", "export"))
+            print(f"{name}: 100 replicas take {fit:.0f} s, and the later stages {rest:.0f} s.")
+        second_rank(path, card, our_last)
 
 
 if __name__ == "__main__":

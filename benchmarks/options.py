@@ -5,18 +5,14 @@
 It fits the bundled DIS card on one core, and takes about five minutes on an idle machine.
 """
 
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import yaml
-from timing import command, step
+from timing import command, fresh_card, step, write_dense_covariance
 
 from nnpdf_tools.card.parameters import LEARNING_RATES
-from nnpdf_tools.stages.stored import read_setup
 
 CARD = Path(__file__).parent.parent / "cards" / "dis.yml"
 
@@ -58,18 +54,13 @@ def main(work: Path) -> None:
     card, matrix = yaml.safe_load(CARD.read_bytes()), work / "matrix.csv"
     command("run", CARD.with_name("quick.yml"), "-o", work / "t0")
     card["datacuts"]["t0pdfset"] = str(work / "t0")
-    card["parameters"] |= {"epochs": 2000, "stopping_patience": 1}
     print("| option | µs per replica per step | over the default |\n|---|--:|--:|")
     default = 0.0
     for name, changes in options(card, matrix).items():
-        shutil.rmtree(work / "option", ignore_errors=True)
-        (work / "option.yml").write_text(yaml.safe_dump(card | changes))
-        seconds = step(work / "option.yml")[1]
+        seconds = step(fresh_card(work / "option.yml", card | changes, epochs=2000))[1]
         if not default:
-            default, data = seconds, read_setup(work / "option/setup.h5").data
-            labels = pd.MultiIndex.from_arrays([data.dataset, data.dataset, data.index])
-            shift = 0.01 * data.central
-            pd.DataFrame(np.outer(shift, shift), labels, labels).to_csv(matrix, float_format="%.9g")
+            default = seconds
+            write_dense_covariance(work / "option", matrix)
         print(f"| {name} | {seconds * 1e6:.0f} | {seconds / default:.1f} |", flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -13,6 +14,12 @@ from typing import Any, NamedTuple
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import numpy as np
+import pandas as pd
+import yaml
+
+from nnpdf_tools.stages.stored import read_setup
+
 
 class Finished(NamedTuple):
     result: dict[str, Any]
@@ -20,13 +27,41 @@ class Finished(NamedTuple):
     megabytes: int  # the peak of one rank
 
 
-def command(*arguments: object, ranks: int = 1) -> Finished:
-    programs, start = Path(sys.executable).parent, time.monotonic()
+def words(*arguments: object, ranks: int = 1) -> list[str]:
+    programs = Path(sys.executable).parent
     launcher = [programs / "mpirun", "-n", ranks] if ranks > 1 else []
-    words = list(map(str, [*launcher, programs / "nnpdf", *arguments, "--json"]))
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+    return list(map(str, [*launcher, programs / "nnpdf", *arguments, "--json"]))
+
+
+def command(*arguments: object, ranks: int = 1) -> Finished:
+    start = time.monotonic()
+    with subprocess.Popen(words(*arguments, ranks=ranks), stdout=subprocess.PIPE) as process:
         output, peak = process.stdout.read(), os.wait4(process.pid, 0)[2].ru_maxrss // 1024
     return Finished(json.loads(output), time.monotonic() - start, peak)
+
+
+def use_reference_data(shared: Path) -> None:
+    os.environ["NNPDF_THEORY_PATH"] = str(shared / "NNPDF" / "theories")
+    os.environ["LHAPDF_DATA_PATH"] = str(shared / "LHAPDF")
+
+
+def fresh_card(path: Path, card: dict[str, Any], epochs: int | None = None) -> Path:
+    """Write a card, and remove its run. With `epochs`, every replica takes so many and passes."""
+    if epochs:
+        lenient = {"positivity": card["parameters"]["positivity"] | {"threshold": 1e30}}
+        lenient |= {"epochs": epochs, "stopping_patience": 1.0, "threshold_chi2": 1e30}
+        card = card | {"parameters": card["parameters"] | lenient}
+    shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+    path.write_text(yaml.safe_dump(card))
+    return path
+
+
+def write_dense_covariance(run: Path, path: Path) -> None:
+    """Write a theory covariance that correlates every point of a run with every other."""
+    data = read_setup(run / "setup.h5").data
+    labels = pd.MultiIndex.from_arrays([data.dataset, data.dataset, data.index])
+    shift = 0.01 * data.central
+    pd.DataFrame(np.outer(shift, shift), labels, labels).to_csv(path, float_format="%.9g")
 
 
 def step(card: Path) -> tuple[int, float]:

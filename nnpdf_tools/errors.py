@@ -19,6 +19,13 @@ class InputError(StageError):
     exit_status = 2
 
 
+class Stopped(BaseException):
+    """A signal asked the program to stop. The exit status is that which a shell would give."""
+
+    def __init__(self, signal: int) -> None:
+        self.exit_status = 128 + signal
+
+
 class Search:
     """Keeps looking after a failure, so that the user can mend everything in one go."""
 

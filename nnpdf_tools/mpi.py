@@ -63,20 +63,37 @@ class World:
 @cache
 def world() -> World:
     """Return this process's place in the job, starting MPI if a launcher started the process."""
-    if not any(name in os.environ for name in _LAUNCHER_VARIABLES):
+    launched = _launched()
+    if launched == 1 and not any(name in os.environ for name in _LAUNCHER_VARIABLES):
         return World()
     try:
+        import mpi4py
+
+        mpi4py.rc(initialize=False, finalize=True)
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise StageError(
             "mpi4py finds no MPI library. Load your cluster's MPI module, or install "
             "nnpdf-tools with its mpich extra."
         ) from error
-    everyone = MPI.COMM_WORLD
-    launched = int(os.environ.get("PMI_SIZE") or os.environ.get("OMPI_COMM_WORLD_SIZE") or 1)
-    if launched > everyone.size:
+    vendor = MPI.get_vendor()[0]
+    # Some libraries crash when they are started by the mpirun of Open MPI.
+    if "OMPI_COMM_WORLD_SIZE" not in os.environ or "MPICH" not in vendor:
+        MPI.Init_thread(MPI.THREAD_FUNNELED)
+    elif launched == 1:
+        return World()
+    if not MPI.Is_initialized() or launched > MPI.COMM_WORLD.size:
         raise InputError(
-            f"The launcher started {launched} processes, but each is alone: it belongs to another "
-            f"MPI than mpi4py's ({MPI.get_vendor()[0]}). Use the mpirun of that MPI."
+            f"{launched} processes were started, but each is alone: the launcher does not belong "
+            f"to mpi4py's MPI ({vendor}). Use the mpirun of that MPI, or srun with the --mpi that "
+            "it needs. For your cluster's own MPI, load its module and `pip uninstall mpich`."
         )
-    return World(everyone, everyone.Split_type(MPI.COMM_TYPE_SHARED).rank)
+    return World(MPI.COMM_WORLD, MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED).rank)
+
+
+def _launched() -> int:
+    """Return how many processes the launcher says that it started."""
+    # mpirun starts its own helpers with srun, and a shell from `srun --pty` is one task of many.
+    names = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"]
+    names += [] if "SLURM_PTY_PORT" in os.environ else ["SLURM_STEP_NUM_TASKS"]
+    return next((int(os.environ[name]) for name in names if os.environ.get(name)), 1)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,8 @@ def lhapdf_python():
 def small_run(shared, tmp_path_factory):
     """A card with hadronic data, run on two ranks. Tests must not change it."""
     return finished_run(tmp_path_factory, SMALL_CARD, ranks=2)
+
+
+@pytest.fixture
+def copied_run(small_run, tmp_path):
+    return shutil.copytree(small_run[0], tmp_path / "small")

@@ -16,18 +16,30 @@ QUICK_CARD = ROOT / "cards" / "quick.yml"
 SMALL_CARD = ROOT / "tests" / "small.yml"
 
 
-def execute(*command, ranks=None, cwd=None, **variables):
+def start(*command, ranks=None, cwd=None, **variables):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     launcher = ["mpirun", "-n", str(ranks)] if ranks else []
-    return subprocess.run(
+    return subprocess.Popen(
         [*launcher, *map(str, command)],
         env=os.environ | {"PATH": path} | variables,
         cwd=cwd,
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        timeout=600,
     )
+
+
+def finish(process):
+    try:
+        output, errors = process.communicate(timeout=600)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+
+
+def execute(*command, **options):
+    return finish(start(*command, **options))
 
 
 def nnpdf(*arguments, **options):

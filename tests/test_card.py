@@ -1,11 +1,15 @@
 import math
+import re
 
+import jsonschema
 import pytest
+import yaml_rs
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SMALL_CARD, card_text
+from support import ROOT, SMALL_CARD, card_text
 
 from nnpdf_tools.card.expression import parse
+from nnpdf_tools.card.json_schema import card_schema
 from nnpdf_tools.card.loader import dump_card, load_card, parse_card
 from nnpdf_tools.card.notices import idle_keys
 from nnpdf_tools.errors import InputError
@@ -59,6 +63,14 @@ def test_a_card_as_people_save_it_means_the_same(saved):
         ({"parameters.epochs": 10.5}, "parameters.epochs is '10.5'"),
         ({"parameters.threshold_chi2": "nan"}, "parameters.threshold_chi2 is 'nan'"),
         ({"replicas": 10**6}, "replicas is '1000000': it must be less than or equal to 9999"),
+        ({"parameters.epochs": "1e30"}, "parameters.epochs is '1e30'"),
+        (
+            {
+                "parameters.nodes_per_layer": [1000] * 12 + [8],
+                "parameters.activation_per_layer": ["tanh"] * 13,
+            },
+            "limit of 10,000,000 weights",
+        ),
         ({"mcseed": None}, "needs an mcseed"),
         ({"dataset_inputs": []}, "dataset_inputs is empty"),
         ({"dataset_inputs.1.dataset": "NMC_NC_NOTFIXED_EM-F2"}, "more than once"),
@@ -74,6 +86,36 @@ def test_a_bad_value_is_named(changes, message):
 def test_a_repeated_key_is_refused_with_its_line():
     with pytest.raises(InputError, match=rf"line {TEXT.count(chr(10)) + 1}.*nnseed is given twice"):
         parse_card(TEXT + "nnseed: 1\n", "card")
+
+
+@pytest.mark.parametrize("level", ["[{0}, {0}, {0}]", "{{<<: [{0}, {0}, {0}]}}"])
+def test_an_alias_bomb_is_refused(level):
+    lines = [f"a{n + 1}: &a{n + 1} {level.format(f'*a{n}')}" for n in range(40)]
+    for text in ("\n".join(["a0: &a0 {x: y}", *lines]), "theory: &a {theoryid: *a}"):
+        with pytest.raises(InputError, match=r"^card: .* aliases"):
+            parse_card(text, "card")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("cards/*.yml")), ids=lambda path: path.stem)
+def test_each_example_card_means_the_same_however_it_is_saved(path, tmp_path):
+    text = path.read_text().replace("description: ", "description: Ajustó à l'été, ")
+    saved = re.sub(r"\b1e(\d+)", r"1.0E+\1", text).replace(": true", ": yes")
+    saved = saved.replace(": false", ": False").replace("Nadam", "nADAM").replace("EVOL", "Evol")
+    (folder := tmp_path / "my cards").mkdir()
+    (folder / path.name).write_bytes(saved.replace("\n", "\r\n").encode("utf-8-sig"))
+    card = load_card(folder / path.name)
+    assert saved != text and card.description.startswith("Ajustó à l'été, ")
+    assert card.differences(load_card(path), ("hyperscan_config", "kfold", "replicas")) == []
+
+
+def test_the_json_schema_takes_real_cards_and_finds_mistakes(shared):
+    validator = jsonschema.Draft202012Validator(card_schema())
+    validator.check_schema(validator.schema)
+    for path in [*ROOT.glob("cards/*.yml"), *shared.glob("cards/*.yml")]:
+        validator.validate(yaml_rs.loads(path.read_text(), parse_datetime=False))
+    for changes in ({"replica": 1}, {"replicas": 10**4}, {"fitting.fitbasis": "NN"}):
+        assert not validator.is_valid(yaml_rs.loads(card_text(changes)))
+    assert validator.is_valid(yaml_rs.loads(card_text()))
 
 
 def test_keys_without_effect_get_a_notice():

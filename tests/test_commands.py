@@ -5,17 +5,10 @@ import shlex
 import shutil
 import sys
 
-import numpy as np
-import pytest
 from support import SMALL_CARD, card_text, execute, nnpdf, refusal, write_card
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.stages.stored import read_replica, read_setup, write_replica, write_setup
-
-
-@pytest.fixture
-def copied_run(small_run, tmp_path):
-    return shutil.copytree(small_run[0], tmp_path / "small")
 
 
 def imported(*arguments, **options):
@@ -60,18 +53,6 @@ def test_the_six_stages_chain_in_a_shell(shared, small_run, tmp_path):
     for member in range(5):  # one rank here, and two in `run`
         name = f"lhapdf/small/small_{member:04d}.dat"
         assert (folder / "small" / name).read_bytes() == (small_run[0] / name).read_bytes()
-
-
-@pytest.mark.parametrize(("ranks", "ids"), [(None, [3]), (3, [1, 2, 3, 4, 5])])
-def test_a_replica_depends_only_on_the_card_and_its_id(small_run, tmp_path, ranks, ids):
-    result = nnpdf(
-        "fit", SMALL_CARD, "-o", tmp_path, "--replicas", f"{ids[0]}-{ids[-1]}", ranks=ranks
-    )
-    assert result["replicas"] == [small_run[1]["replicas"][replica - 1] for replica in ids]
-    for name in (f"replicas/replica_{replica:04d}.h5" for replica in ids):
-        ours, theirs = read_replica(tmp_path / name), read_replica(small_run[0] / name)
-        assert ours.pseudodata is not None and ours.training is not None
-        np.testing.assert_equal(vars(ours), vars(theirs))
 
 
 def test_an_exception_on_one_rank_ends_the_job(copied_run):
@@ -158,7 +139,7 @@ def test_a_changed_card_is_set_up_anew_until_there_are_replicas(shared, tmp_path
     assert sizes[0] > sizes[1]
 
 
-def test_a_t0_set_that_changes_is_never_mixed_in(shared, copied_run, tmp_path):
+def test_a_t0_set_that_changes_is_named_and_never_mixed_in(shared, small_run, copied_run, tmp_path):
     name = "NNPDF40_nnlo_as_01180"
     copy = shutil.copytree(shared / "LHAPDF" / name, tmp_path / name, copy_function=shutil.copyfile)
     here = {"cwd": tmp_path, "LHAPDF_DATA_PATH": str(tmp_path)}
@@ -166,15 +147,18 @@ def test_a_t0_set_that_changes_is_never_mixed_in(shared, copied_run, tmp_path):
     first = [nnpdf("setupfit", SMALL_CARD, "-o", run, **here) for run in ("small", "empty")]
     shutil.copyfile(copy / f"{name}_0001.dat", copy / f"{name}_0000.dat")
     assert nnpdf("setupfit", "empty", **here) != first[1]
+    changed = f"{copy / name}_0000.dat changed since"
+    assert changed in refusal("fit", SMALL_CARD, **here)
     done = execute("nnpdf", "setupfit", "small", "--json", **here)
-    assert json.loads(done.stdout) == first[0] and "changed on disk" in done.stderr
+    assert json.loads(done.stdout) == first[0] and changed in done.stderr
+    assert changed in refusal("status", SMALL_CARD, "-o", small_run[0], **here)  # another copy
     (copied_run / "setup.h5").unlink()
     assert "FK tables or t0 set" in refusal("fit", "small", **here)
 
 
 def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
     path = copied_run / "replicas/replica_0004.h5"
-    write_replica(path, card_text({"mcseed": 1}), read_replica(path))
+    write_replica(path, {"card": card_text({"mcseed": 1})}, read_replica(path))
     assert "mcseed from what" in refusal("postfit", copied_run)
 
 

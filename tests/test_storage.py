@@ -1,3 +1,4 @@
+import errno
 import shutil
 
 import h5py
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT, nnpdf
 
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing, write_text
 from nnpdf_tools.training import backend
@@ -33,9 +34,9 @@ def test_another_version_kind_or_a_cut_off_file_is_refused(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     write_text(tmp_path / "f", "old")
-    with pytest.raises(OSError, match="full"), replacing(tmp_path / "f") as draft:
+    with pytest.raises(StageError, match="No space left"), replacing(tmp_path / "f") as draft:
         draft.write_text("ne")
-        raise OSError("full")
+        raise OSError(errno.ENOSPC, "full")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("f", "old")]
 
 

@@ -1,6 +1,6 @@
 """The card's `fitting`: the basis, its preprocessing exponents, and the sum rules."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
@@ -18,6 +18,7 @@ BASES = {
     "FLAVOURPC": _LIGHT_PARTONS,
     "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
 }
+_SUM_RULES = ("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE")
 _SWITCHES = dict.fromkeys(("true", "yes", "on"), "ALL") | dict.fromkeys(
     ("false", "no", "off"), "NONE"
 )
@@ -31,9 +32,13 @@ def _unpolarised(word: Any) -> Any:
 
 class BasisFlavour(Section):
     fl: Annotated[str, BeforeValidator(lambda name: str(name).lower())]
+    """The flavour. They are listed in the order of the network's outputs."""
     smallx: Range
+    """The range of its exponent alpha."""
     largex: Range | None = None
+    """The range of its exponent beta."""
     trainable: bool = True
+    """Whether they move within these ranges."""
 
     @field_validator("largex")
     @classmethod
@@ -45,13 +50,20 @@ class BasisFlavour(Section):
 
 class Fitting(Section):
     fitbasis: Annotated[str, one_of(*BASES), BeforeValidator(_unpolarised)]
+    """The flavours that are fitted."""
     basis: tuple[BasisFlavour, ...]
     sum_rules: Annotated[
         str,
-        one_of("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE"),
-        BeforeValidator(lambda word: _SWITCHES.get(str(word).lower(), _unpolarised(word))),
+        one_of(*_SUM_RULES),
+        BeforeValidator(
+            lambda word: _SWITCHES.get(str(word).lower(), _unpolarised(word)),
+            Literal[_SUM_RULES] | bool,
+        ),
     ] = "ALL"
+    """`MSR` is only momentum, `VSR` only valence, and `ALLBUTCSR` leaves c - cbar free. False is
+    `NONE`."""
     savepseudodata: bool = True
+    """Keep each replica's pseudodata and split in its file."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

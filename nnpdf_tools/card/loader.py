@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -16,6 +17,7 @@ from nnpdf_tools.errors import InputError, suggestion
 S = TypeVar("S", bound=Section)
 
 MAX_BYTES = 2**20
+_MAX_VALUES = 200_000
 _MAX_ERRORS_SHOWN = 10
 
 # n3fit's keys for what is not fitted here, so that they are not mistaken for typing errors.
@@ -39,6 +41,21 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(key.value)
         return node
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Count what the aliases stand for first: a few lines of them can fill any memory."""
+        waiting = [node]
+        for _ in range(_MAX_VALUES):
+            if not waiting or len(waiting) > _MAX_VALUES:
+                break
+            if isinstance(part := waiting.pop(), yaml.SequenceNode):
+                waiting += part.value
+            elif isinstance(part, yaml.MappingNode):
+                waiting += chain.from_iterable(part.value)
+        if waiting:
+            problem = f"with its aliases, it has over {_MAX_VALUES} values; remove them"
+            raise yaml.MarkedYAMLError(problem=problem)
+        return super().construct_document(node)
 
 
 def load_card(path: Path) -> Card:

@@ -1,12 +1,14 @@
 """The card's `parameters`: the network, the optimiser and the stopping."""
 
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from nnpdf_tools.card.values import Fraction, NotNegative, Positive, Section, Whole, one_of
 
-GENETIC = "GA"
+GENETIC, MUTANTS = "GA", 80
+MAX_WEIGHTS = 10**7
 LEARNING_RATES = {
     "Nadam": 1e-3, "Adam": 1e-2, "Amsgrad": 1e-2, "Adamax": 1e-3, "Adagrad": 1e-3,
     "Adadelta": 1.0, "RMSprop": 1e-2, "SGD": 1e-2,
@@ -29,8 +31,11 @@ DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 
 class Optimizer(Section):
     optimizer_name: Annotated[str, one_of(*LEARNING_RATES, GENETIC)]
+    """`GA` is the genetic algorithm."""
     learning_rate: Positive | None = None
+    """By default 1e-2, but 1e-3 for Nadam, Adamax and Adagrad, and 1 for Adadelta."""
     clipnorm: Positive = 1.0
+    """The largest norm of the gradient of each kernel, bias and exponent."""
 
     @property
     def rate(self) -> float:
@@ -39,38 +44,55 @@ class Optimizer(Section):
 
 class Multiplier(Section):
     initial: Positive | None = None
+    """The first lambda of each set."""
     multiplier: Positive | None = None
+    """Its factor after every 100th step."""
 
 
 class PositivityMultiplier(Multiplier):
     threshold: Positive = 1e-6
+    """What each positivity term of a best state must be under."""
 
 
 class RegularizerArguments(Section):
     l1: NotNegative = 0.0
+    """The factor on the sum of the kernels' absolute values."""
     l2: NotNegative = 0.0
+    """The factor on the sum of their squares."""
 
 
 class Parameters(Section):
     """A card must give the keys of REQUIRED, unless its trials do. Their defaults are NNPDF4.0."""
 
     nodes_per_layer: tuple[Width, ...] = Field((25, 20, 8), min_length=1, max_length=20)
+    """The last layer has one node for each flavour."""
     activation_per_layer: tuple[Activation, ...] = ("tanh", "tanh", "linear")
+    """`leaky_relu` has the slope 0.2, `square_singlet` squares the first two nodes, and
+    `modified_tanh` is abs(x) tanh(x)."""
     optimizer: Optimizer = Field(
         default_factory=lambda: Optimizer(
             optimizer_name="Nadam", learning_rate=2.621e-3, clipnorm=6.073e-6
         )
     )
     epochs: Epochs = 17000
+    """The most steps."""
     initializer: Initializer = "glorot_normal"
+    """`random_uniform` is within 0.5. `standard_normal` draws the biases too."""
     layer_type: LayerType = "dense"
+    """One network, or one for each flavour."""
     dropout: DropoutRate = 0.0
+    """The rate, after the second-to-last hidden layer or the only one."""
     regularizer: Annotated[str, one_of("l1_l2")] | None = None
+    """It needs `regularizer_args`."""
     regularizer_args: RegularizerArguments | None = None
     feature_scaling_points: Annotated[Whole, Field(ge=2, le=10**4)] | None = None
+    """Use one scaled input, interpolated on this many nodes. No flavour then has a `largex`."""
     stopping_patience: Fraction = 1.0
+    """Steps without a new best, as a share of `epochs`."""
     stopping_delta: NotNegative = 0.0
+    """How much a new best must improve."""
     threshold_chi2: Positive = 10.0
+    """The validation chi2 per point that the first best must be under."""
     positivity: PositivityMultiplier = Field(default_factory=PositivityMultiplier)
     integrability: Multiplier = Field(default_factory=Multiplier)
 
@@ -84,7 +106,19 @@ class Parameters(Section):
             raise ValueError("cannot have dropout without gradients or hidden layers; set it to 0")
         if self.layer_type != "dense" and "square_singlet" in self.activation_per_layer:
             raise ValueError("cannot have square_singlet with a network per flavour; change one")
+        if self.weights * (1 + MUTANTS * self.is_genetic) > MAX_WEIGHTS:
+            raise ValueError(
+                f"has more than the limit of {MAX_WEIGHTS:,} weights for a replica and any mutants "
+                "of it; lower nodes_per_layer"
+            )
         return self
+
+    @property
+    def weights(self) -> int:
+        """How many a replica has, biases included, with two inputs."""
+        *hidden, flavours = self.nodes_per_layer
+        nets = 1 if self.layer_type == "dense" else flavours
+        return nets * sum((m + 1) * n for m, n in pairwise((2, *hidden, flavours // nets)))
 
     @property
     def patience(self) -> int:

@@ -29,10 +29,15 @@ _PRESCRIPTIONS = ("3", "3r", "3f", "5", "5bar", "7", "9")
 
 class DatasetInput(Section):
     dataset: str
+    """A name in `nnpdf-data`."""
     variant: Names = ()
+    """A variant, or a list of them applied in order."""
     frac: Fraction = 1.0
+    """The share of points that train, with `diagonal_basis: false`."""
     cfac: Names = ()
+    """C-factors."""
     weight: Positive = 1.0
+    """A factor on the dataset's chi2. It does not change the noise."""
 
     @field_validator("cfac")
     @classmethod
@@ -43,7 +48,9 @@ class DatasetInput(Section):
 
 class ConstraintInput(Section):
     dataset: str
+    """A name in `nnpdf-data`."""
     maxlambda: Positive
+    """The multiplier at the last epoch."""
 
 
 def _sorted_by_name(entries: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -65,15 +72,22 @@ class IntegrabilitySets(Section):
 
 class TheoryInput(Section):
     theoryid: TheoryId
+    """The number of one of NNPDF's theories, or a name such as `nnlo-dis`."""
 
 
 class DataCuts(Section):
     t0pdfset: str
+    """The PDF set or run that scales the multiplicative errors, or `auto` to fit one."""
     q2min: float = 3.49
+    """The lowest Q^2 of DIS points, in GeV^2."""
     w2min: float = 12.5
+    """The lowest W^2 of DIS points, in GeV^2."""
     maxTau: float = 0.08
+    """The largest M^2/s of fixed-target Drell-Yan points."""
     use_cuts: Annotated[str, one_of("internal", "fromintersection")] = "internal"
+    """`fromintersection` keeps the points that pass in each of several theories."""
     cuts_intersection_spec: tuple[TheoryInput, ...] = ()
+    """Those theories."""
 
     @model_validator(mode="after")
     def _intersects_something(self) -> Self:
@@ -88,13 +102,21 @@ class DataCuts(Section):
 
 class CutRule(Section):
     dataset: Names = ()
+    """The datasets that it cuts."""
     process_type: str | None = None
+    """Or the process type that it cuts. `DIS_ALL` is all of DIS."""
     rule: FormulaText
+    """A formula that is true for the points to keep."""
     local_variables: dict[str, FormulaText] = Field(default_factory=dict)
+    """Names for formulae, which the rule can use."""
     reason: str = ""
+    """A remark."""
     PTO: Annotated[str, Field(pattern=r"^(LO|NLO|NNLO|N3LO)[-+!]?$")] | None = None
+    """Only at this order: `NNLO`, `NNLO+` (at least), `NNLO-` (below) or `NNLO!` (other)."""
     FNS: str | None = None
+    """Only in this flavour-number scheme."""
     IC: bool | None = None
+    """Only with fitted charm, or only without."""
 
     @model_validator(mode="after")
     def _has_a_target(self) -> Self:
@@ -105,7 +127,9 @@ class CutRule(Section):
 
 class VariedTheory(TheoryInput):
     xif: float
+    """Its factor on the factorisation scale: 0.5, 1 or 2."""
     xir: float
+    """Its factor on the renormalisation scale."""
 
     @field_validator("xif", "xir")
     @classmethod
@@ -119,12 +143,19 @@ class TheoryCovariance(Section):
     point_prescriptions: Annotated[
         tuple[Annotated[str, one_of(*(f"{n} point" for n in _PRESCRIPTIONS))], ...], listed
     ] = ()
+    """The scale variations. Their matrices are summed."""
     pdf: str | None = None
+    """The PDF set with which the shifts are computed."""
     varied_theories: tuple[VariedTheory, ...] = ()
+    """By default NNPDF's, for the theories 708, 40000000 and 41000000."""
     user_covmat_path: str | None = None
+    """A CSV file with a matrix to add."""
     mult_factor: Positive = 1.0
+    """A factor on that matrix."""
     use_thcovmat_in_fitting: bool = True
+    """Whether it enters the loss."""
     use_thcovmat_in_sampling: bool = True
+    """Whether it enters the noise."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -143,19 +174,26 @@ class TheoryCovariance(Section):
 
 class ClosureTest(Section):
     fakedata: bool = True
+    """With false, the real data are fitted."""
     fakepdf: str
+    """The underlying law: an LHAPDF set or a finished run."""
     fakenoise: bool = False
+    """Add noise to the law's predictions."""
     filterseed: Seed = 0
+    """The seed of that noise."""
     faketheoryid: TheoryId | None = None
+    """The theory of those predictions, if it is not the fit's."""
     out_of_sample: Names = ()
+    """Datasets of the card that are predicted but not fitted."""
 
 
 class FutureTest(Section):
     future: Annotated[Names, Field(min_length=1)]
+    """Datasets of the card that are predicted but not fitted."""
 
 
 # n3fit finds these keys in a section as well as at the top of the card.
-_ALSO_AT_THE_TOP = {
+ALSO_AT_THE_TOP = {
     "sampling": ("separate_multiplicative", "use_t0_sampling", "resample_negative_pseudodata"),
     "datacuts": ("norm_threshold", "use_t0_sampling"),
 }
@@ -167,44 +205,68 @@ _WITHOUT_EFFECT_ON_REPLICAS = (
 
 class Card(Section):
     description: str = ""
+    """Goes into the LHAPDF set and the report."""
     replicas: Annotated[Whole, Field(ge=1, le=MAX_REPLICAS)] = 100
+    """How many to fit."""
     dataset_inputs: Annotated[
         tuple[DatasetInput, ...], Field(min_length=1), AfterValidator(_sorted_by_name)
     ]
     datacuts: DataCuts
     drop_internal_rules: Names = ()
+    """Datasets whose own standard cuts are dropped. Those of a process type stay."""
     added_filter_rules: tuple[CutRule, ...] = ()
     norm_threshold: Positive | None = None
+    """For a value k, raise the eigenvalues of the correlation matrix to 1/k^2."""
     theory: TheoryInput
     theorycovmatconfig: TheoryCovariance | None = None
     closuretest: ClosureTest | None = None
     genrep: bool = True
+    """Add noise to the data of each replica."""
     use_t0_sampling: bool = True
+    """Draw the noise from the t0 covariance, not the experimental one."""
     separate_multiplicative: bool = False
+    """Draw multiplicative errors as factors."""
     resample_negative_pseudodata: bool = False
+    """Redraw, up to 1000 times, until no positive value has turned negative. Asymmetries are
+    exempt. This biases the mean."""
     mcseed: Seed | None = None
+    """The seed of the noise, which `genrep` needs."""
     trvlseed: Seed
+    """The seed of the split into training and validation."""
     nnseed: Seed
+    """The seed of the weights and the exponents."""
     diagonal_basis: bool = True
+    """Split by eigenmodes of the correlation matrix, not by points."""
     diagonal_frac: Fraction = 0.75
+    """The share of the modes that train."""
     same_trvl_per_replica: bool = False
+    """Give every replica the same split."""
     parameters: Parameters = Field(default_factory=Parameters)
     fitting: Fitting
     positivity: PositivitySets = Field(default_factory=PositivitySets)
     integrability: IntegrabilitySets = Field(default_factory=IntegrabilitySets)
     double_precision: bool = False
+    """Train in double precision."""
     exact_hadronic: bool = False
+    """Pass through the hadronic tables in every step, not in every 25th."""
     load: str | None = None
+    """The file of a replica, whose weights and exponents every replica starts from."""
     load_weights_from_fit: str | None = None
+    """A run. Replica r starts from its r-th chosen replica, going round again when they run out."""
     trial_specs: TrialSpecs | None = None
     hyperscan_config: SearchSpace | None = None
     kfold: Folds | None = None
     futuretest: FutureTest | None = None
     debug: bool = False
+    """No effect."""
     maxcores: Whole | None = None
+    """No effect."""
     parallel_models: bool | None = None
-    tensorboard: dict[str, str] | None = None
-    save: str | None = None
+    """No effect."""
+    tensorboard: dict[str, Any] | None = None
+    """No effect."""
+    save: str | bool | None = None
+    """No effect: a replica's file always has its weights."""
 
     @model_validator(mode="before")
     @classmethod
@@ -212,7 +274,7 @@ class Card(Section):
         if not isinstance(given, dict):
             return given
         card = dict(given)
-        for name, keys in _ALSO_AT_THE_TOP.items():
+        for name, keys in ALSO_AT_THE_TOP.items():
             if isinstance(section := card.get(name), dict):
                 refuse_repeats([*card, *(key for key in keys if key in section)])
                 card |= {key: section[key] for key in keys if key in section}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -14,7 +14,10 @@ THEORY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.+-]{0,99}")  # so never one of NN
 
 
 class Section(BaseModel):
-    """A mapping in the card. It refuses unknown keys; a key left empty takes its default."""
+    """A mapping in the card. It refuses unknown keys; a key left empty takes its default.
+
+    The text below a key is its entry in the manual and in the JSON schema.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -24,6 +27,12 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return given
         return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+
+
+class _OneOrMany(BeforeValidator):
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        many = handler(schema)
+        return {"anyOf": [many, many["items"]]}
 
 
 def one_of(*choices: str) -> BeforeValidator:
@@ -36,7 +45,7 @@ def one_of(*choices: str) -> BeforeValidator:
         given = f"is {word!r}, which is not supported; it " if isinstance(word, str) else ""
         raise ValueError(f"{given}must be {' or '.join(choices)}")
 
-    return BeforeValidator(choose)
+    return BeforeValidator(choose, json_schema_input_type=Literal[choices])
 
 
 def refuse_repeats(names: Iterable[str]) -> None:
@@ -81,5 +90,5 @@ NotNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 FormulaText = Annotated[str, AfterValidator(_checked_formula)]
-listed = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+listed = _OneOrMany(lambda given: [given] if isinstance(given, str) else given)
 Names = Annotated[tuple[str, ...], listed]

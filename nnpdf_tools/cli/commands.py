@@ -47,6 +47,15 @@ def run_command(run: "Run", stack_width: int | None, **thresholds: float) -> Res
     return run_everything(run, stack_width, Thresholds(**thresholds))
 
 
+@nnpdf.command()
+@stage(summaries.status)
+def status(run: "Run") -> Result:
+    """Show what the run has, what it lacks, and what comes next."""
+    from nnpdf_tools.stages.status import describe
+
+    return world().once(lambda: describe(run))
+
+
 @nnpdf.command("filter")
 @stage(summaries.cuts)
 def filter_command(run: "Run") -> Result:
@@ -60,9 +69,9 @@ def filter_command(run: "Run") -> Result:
 @stage(summaries.setup)
 def setupfit(run: "Run") -> Result:
     """Put the data, covariance and FK tables into one file."""
-    from nnpdf_tools.stages.setupfit import set_up
+    from nnpdf_tools.stages.setupfit import set_up_and_describe
 
-    return world().once(lambda: set_up(run))
+    return world().once(lambda: set_up_and_describe(run))
 
 
 def _require_a_result(summary: Result) -> None:

@@ -8,14 +8,14 @@ from typing import NoReturn
 import click
 
 from nnpdf_tools.cli.commands import nnpdf
-from nnpdf_tools.cli.resources import cards, get, theory
+from nnpdf_tools.cli.resources import cards, get, jobs, schema, theory
 from nnpdf_tools.cli.studies import closure, futuretest, hyperscan
-from nnpdf_tools.errors import StageError
+from nnpdf_tools.console import notice
+from nnpdf_tools.errors import StageError, Stopped
 from nnpdf_tools.mpi import World, world
+from nnpdf_tools.stop_requests import stop_requests
 
-_INTERRUPTED = 130
-
-for _command in (hyperscan, closure, futuretest, theory, get, cards):
+for _command in (hyperscan, closure, futuretest, theory, get, cards, jobs, schema):
     nnpdf.add_command(_command)
 
 
@@ -26,16 +26,20 @@ def main() -> None:
     ranks = World()
     try:
         ranks = world()
+        stop_requests.listen()
         nnpdf.main(prog_name="nnpdf", standalone_mode=False)
     except click.ClickException as error:  # every rank meets the same one
         if ranks.rank == 0:
             error.show()
         ranks.wait()
         sys.exit(error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
-        _fail(ranks, "interrupted. The same command goes on from what is finished.", _INTERRUPTED)
+    except Stopped as stop:
+        notice("Stopped. The same command goes on from here.")
+        ranks.abort(stop.exit_status)
     except StageError as error:
         _fail(ranks, str(error), error.exit_status)
+    except MemoryError:
+        _fail(ranks, "out of memory. Lower --stack-width, or run fewer ranks on a node.", 1)
     except OSError as error:
         _fail(ranks, f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except Exception as error:

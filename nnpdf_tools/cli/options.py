@@ -83,7 +83,7 @@ def replica_range(_: click.Context, __: click.Parameter, text: str | None) -> ra
 stack_width_option = click.option(
     "--stack-width",
     type=click.IntRange(1, 1024),
-    help="How many replicas a rank trains at once.  [default: 8, or 32 with many hadronic data]",
+    help="How many replicas a rank trains at once.  [default: 8 for most fits on a CPU]",
 )
 
 

@@ -1,6 +1,9 @@
-"""The commands for what fits are made from: theories, PDF sets and example cards."""
+"""The commands for what fits are made from: theories, PDF sets, cards and job scripts."""
 
+import json
+import re
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import click
@@ -75,16 +78,36 @@ def get(kind: str, name: str, source: str | None) -> Result:
 @click.argument("name", required=False)
 def cards(name: str | None) -> None:
     """List the example cards, or print the one called NAME."""
+    _examples("example card", files("nnpdf_tools.cards"), ".yml", name)
+
+
+@click.command()
+@click.argument("name", required=False)
+def jobs(name: str | None) -> None:
+    """List the job scripts for clusters, or print the one called NAME."""
+    _examples("job script", files("nnpdf_tools.share") / "jobs", ".sh", name)
+
+
+def _examples(kind: str, folder: Traversable, suffix: str, name: str | None) -> None:
     examples = {
-        path.name.removesuffix(".yml"): path.read_text(encoding="utf-8")
-        for path in sorted(files("nnpdf_tools.cards").iterdir(), key=str)
-        if path.name.endswith(".yml")
+        path.name.removesuffix(suffix): path.read_text(encoding="utf-8")
+        for path in sorted(folder.iterdir(), key=str)
+        if path.name.endswith(suffix)
     }
     if name is None:
         for example, text in examples.items():
-            click.echo(f"{example:12} {text.splitlines()[0].removeprefix('description: ')}")
-    elif (name := name.removesuffix(".yml")) in examples:
+            title = re.findall("^(?:description:|#) (.*)", text, re.MULTILINE)[0]
+            click.echo(f"{example:12} {title}")
+    elif (name := name.removesuffix(suffix)) in examples:
         click.echo(examples[name], nl=False)
     else:
         hint = suggestion(name, examples) or f" Choose from {', '.join(examples)}."
-        raise InputError(f"There is no example card {name}.{hint}")
+        raise InputError(f"There is no {kind} {name}.{hint}")
+
+
+@click.command()
+def schema() -> None:
+    """Print the card's JSON schema, with which an editor can check and complete cards."""
+    from nnpdf_tools.card.json_schema import card_schema
+
+    click.echo(json.dumps(card_schema(), indent=1))

@@ -1,6 +1,7 @@
 """Each command's result, as text for a person."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from statistics import fmean
 from textwrap import fill
 from typing import Any
@@ -41,6 +42,25 @@ def fit(result: Result) -> str:
         _table(header, (list(replica.values()) for replica in replicas))
         + f"\n{len(chi2s)} of {len(replicas)} replicas in {result['run']} are ok{mean}."
     )
+
+
+def status(result: Result) -> str:
+    by_state: dict[str, list[int]] = {}
+    for replica in result["replicas"] + result["unfinished"]:
+        by_state.setdefault(replica.get("status") or replica["state"], []).append(replica["id"])
+    counts = {"trials": result["trials"], "closure replicas": result["closure_replicas"]}
+    return "\n".join([
+        *(f"{name:9} {'done' if done else 'to do'}" for name, done in result["stages"].items()),
+        *(f"{len(ids)} replica(s) {state}: {_ranges(ids)}" for state, ids in by_state.items()),
+        *(f"{count} {what} finished" for what, count in counts.items() if count),
+        f"Next: nnpdf {result['next']}" if result["next"] else f"{result['run']} is complete.",
+    ])  # fmt: skip
+
+
+def _ranges(ids: list[int]) -> str:
+    """Spell ids as 1-3, 7."""
+    runs = ([i for _, i in run] for _, run in groupby(enumerate(ids), lambda n: n[1] - n[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def selection(result: Result) -> str:

@@ -1,6 +1,6 @@
 """The data as a fit sees them: with the t0 covariance, and perhaps with some datasets held out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.commondata import Measurement, scaled_to
+from nnpdf_tools.data.commondata import Measurement, by_dataset, scaled_to
 from nnpdf_tools.data.covariance import Block, covariance_blocks
 
 
@@ -77,6 +77,19 @@ def combine(
     scaled = measurements if t0 is None else scaled_to(measurements, t0)
     floor = norm_threshold and norm_threshold**-2
     return Data(tuple(measurements), covariance_blocks(scaled, included, theory, floor))
+
+
+def each_alone(
+    measurements: Sequence[Measurement],
+    t0: Float[Array, "point"],
+    theory: Float[Array, "point point"] | None,
+    norm_threshold: float | None,
+) -> Iterator[tuple[Data, Int[Array, "own"]]]:
+    """Yield each dataset with its own covariance, and its places among all the points."""
+    places = by_dataset(measurements, np.arange(len(t0)))
+    for measurement, points in zip(measurements, places, strict=True):
+        part = None if theory is None else theory[np.ix_(points, points)]
+        yield combine([measurement], t0[points], part, norm_threshold=norm_threshold), points
 
 
 def prepare(

@@ -27,8 +27,7 @@ from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, 
 
 # Directions this much weaker than the strongest are below the rounding of single precision.
 _RANK_TOLERANCE = 1e-7
-_GROUP_POINTS = 95
-_ONE = -1  # as the number of a point
+_MOST_NONLINEAR = {False: 95, True: 255}  # points in a group, without and with the basis
 
 
 class Chi2Forms(NamedTuple):
@@ -117,7 +116,8 @@ def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) ->
     size = sum(map(len, blocks))
     linear = tables.is_linear()[:size]
     basis, expansion, projection = _linear_space(tables, linear)
-    groups, nonlinear = [], []
+    tables, basis_points = _with_basis(tables, basis)
+    groups, predicted = [], []
     for points in _grouped(blocks, linear):
         rank, own = len(basis) if linear[points].any() else 0, points[~linear[points]]
         itself = points[:, None] == own
@@ -128,9 +128,9 @@ def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) ->
                 np.vstack([projection[:rank, points], itself.T]),
             )
         )
-        nonlinear.append(np.append(own, _ONE))
-    others = np.concatenate([*nonlinear, np.arange(size, len(tables.numerator))])
-    return Reduction(_with_basis(tables, basis, others), groups)
+        predicted += [basis_points[:rank], own, basis_points[-1:]]
+    constraints = np.arange(size, basis_points[0])
+    return Reduction(_only(tables, np.concatenate([*predicted, constraints])), groups)
 
 
 def _linear_space(
@@ -155,33 +155,46 @@ def _linear_space(
 def _grouped(
     blocks: Sequence[Int[Array, "point"]], linear: Bool[Array, "point"]
 ) -> list[Int[Array, "point"]]:
-    """Blocks with linear points share coordinates and come first; the rest go in small batches."""
-    groups: list[list[Array]] = []
-    for block in sorted((b for b in blocks if not linear[b].any()), key=len, reverse=True):
-        for group in groups:
-            if sum(map(len, (*group, block))) <= _GROUP_POINTS:
+    """Gather blocks into groups whose matrices G stay small, however many data there are.
+
+    Those with linear points go together, since they share the coordinates of the basis.
+    """
+
+    def nonlinear(*blocks: Int[Array, "point"]) -> int:
+        return sum(int(np.sum(~linear[block])) for block in blocks)
+
+    kinds: dict[bool, list[list[Array]]] = {True: [], False: []}
+    for block in sorted(blocks, key=nonlinear, reverse=True):
+        has_basis = bool(linear[block].any())
+        for group in kinds[has_basis]:
+            if not nonlinear(block) or nonlinear(*group, block) <= _MOST_NONLINEAR[has_basis]:
                 group.append(block)
                 break
         else:
-            groups.append([block])
-    shared = [block for block in blocks if linear[block].any()]
-    return [np.sort(np.concatenate(group)) for group in [shared, *groups] if group]
+            kinds[has_basis].append([block])
+    return [np.sort(np.concatenate(group)) for groups in kinds.values() for group in groups]
 
 
 def _with_basis(
-    tables: Convolution, basis: Float[Array, "rank column"], others: Int[Array, "point"]
-) -> Convolution:
-    """Return tables that predict the basis and then the other points, with no unused row."""
-    terms = np.stack([tables.numerator, tables.subtracted, tables.denominator])[:, others]
-    terms[:, others == _ONE] = [[UNIT_ROW], [ZERO_ROW], [UNIT_ROW]]
-    first_quadratic = FIRST_TABLE_ROW + len(tables.linear)
+    tables: Convolution, basis: Float[Array, "rank column"]
+) -> tuple[Convolution, Int[Array, "rank+1"]]:
+    """Return tables that also predict the basis and then a 1, and the numbers of those points."""
+    old, first = tables.terms(), FIRST_TABLE_ROW + len(tables.linear)
+    rows = np.append(first + np.arange(len(basis)), UNIT_ROW)
+    terms = np.hstack(
+        [old + len(basis) * (old >= first), np.broadcast_arrays(rows, ZERO_ROW, UNIT_ROW)]
+    )
+    longer = tables.with_rows(np.vstack([tables.linear, basis]), terms)
+    return longer, old.shape[1] + np.arange(len(rows))
+
+
+def _only(tables: Convolution, points: Int[Array, "chosen"]) -> Convolution:
+    """Return tables that predict these points, with no unused linear row."""
+    terms, first_quadratic = tables.terms()[:, points], FIRST_TABLE_ROW + len(tables.linear)
     used = np.unique(terms[(terms >= FIRST_TABLE_ROW) & (terms < first_quadratic)])
-    linear = np.vstack([basis, tables.linear[used - FIRST_TABLE_ROW]])
     renumbered = np.select(
         [terms < FIRST_TABLE_ROW, terms < first_quadratic],
-        [terms, FIRST_TABLE_ROW + len(basis) + np.searchsorted(used, terms)],
-        terms - len(tables.linear) + len(linear),
+        [terms, FIRST_TABLE_ROW + np.searchsorted(used, terms)],
+        terms - len(tables.linear) + len(used),
     )
-    leading = np.broadcast_arrays(FIRST_TABLE_ROW + np.arange(len(basis)), ZERO_ROW, UNIT_ROW)
-    numbers = np.hstack([leading, renumbered]).astype(np.int32)
-    return Convolution(tables.x, tables.uses, linear, tables.quadratic, *numbers)
+    return tables.with_rows(tables.linear[used - FIRST_TABLE_ROW], renumbered)

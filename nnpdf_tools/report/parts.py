@@ -20,9 +20,9 @@ MARKERS = "os^Dv<>P"
 
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "axes.titley": 1.0,  # or each title would measure all the ticks, to keep clear of them
     "font.size": 9,
     "legend.frameon": False,
-    "pdf.fonttype": 42,
 }
 _DOTS_PER_INCH = 110
 

@@ -24,7 +24,7 @@ from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.predictions import predict, predict_all, read_observables
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, search_paths
-from nnpdf_tools.storage.digests import digest
+from nnpdf_tools.storage.digests import joined, sha256_of
 from nnpdf_tools.storage.run_directory import RunDirectory
 from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.theory.observables import Observable
@@ -57,6 +57,13 @@ class Assembly:
             search,
         )
         self._check_basis()
+        self.files = [
+            *self._inputs.files,
+            *filter(None, [self._user_matrix]),
+            *self._starts.values(),
+        ]
+        if card.load_weights_from_fit:
+            self.files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
 
     def _check_basis(self) -> None:
         theory, fitting = self._inputs.theory, self._run.card.fitting
@@ -74,11 +81,9 @@ class Assembly:
 
     def build(self) -> Setup:
         run, card, inputs = self._run, self._run.card, self._inputs
-        files = [*inputs.files, *filter(None, [self._user_matrix]), *self._starts.values()]
-        if card.load_weights_from_fit:
-            files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
+        digests = [sha256_of(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
-        run.check_replicas(inputs_digest := digest(files, methodologies))
+        run.check_replicas(inputs_digest := joined(digests, methodologies))
         record_cuts(run, inputs)
         starts = read_starts(self._starts, card, self._methodologies)
         measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
@@ -103,7 +108,8 @@ class Assembly:
             correlated=correlated,
             tables=tables,
             constraint_sizes=sizes,
-            input_files=np.array([str(file.absolute()) for file in files]),
+            input_files=np.array([str(file.absolute()) for file in self.files]),
+            input_digests=np.array(digests),
             inputs_digest=inputs_digest,
             search_paths=search_paths(),
             methodologies=methodologies,

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.commondata import Measurement, by_dataset, read_measurement
-from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.data.commondata import read_measurement
+from nnpdf_tools.data.fitted import Data, combine, each_alone
 from nnpdf_tools.pdf.reading import Member
 from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.predictions import predict_all
@@ -34,21 +32,20 @@ def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     else:
         measurements, theory = [read_measurement(s.entry, s.kept) for s in inputs.data], None
 
-    def chi2(data: list[Measurement], points: Float[Array, "point"]) -> dict[str, Any]:
-        part = None if theory is None else theory[np.ix_(points, points)]
-        fitting = combine(data, t0[points], part, norm_threshold=card.norm_threshold)
+    def chi2(data: Data, predicted: Float[Array, "point"]) -> dict[str, Any]:
+        experimental = combine(data.measurements, norm_threshold=card.norm_threshold)
         return {
-            "ndata": len(points),
-            "chi2": combine(data, norm_threshold=card.norm_threshold).chi2(prediction[points]),
-            "chi2_t0": fitting.chi2(prediction[points]),
+            "ndata": data.size,
+            "chi2": experimental.chi2(predicted),
+            "chi2_t0": data.chi2(predicted),
         }
 
-    everything = np.arange(len(prediction))
     return {
         "pdf": pdf_name,
-        "total": chi2(measurements, everything),
+        "total": chi2(combine(measurements, t0, theory, None, card.norm_threshold), prediction),
         "datasets": {
-            data.name: chi2([data], points) | {"prediction": prediction[points].tolist()}
-            for data, points in zip(measurements, by_dataset(measurements, everything), strict=True)
+            data.measurements[0].name: chi2(data, own) | {"prediction": own.tolist()}
+            for data, points in each_alone(measurements, t0, theory, card.norm_threshold)
+            for own in [prediction[points]]
         },
     }

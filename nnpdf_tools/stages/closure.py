@@ -13,6 +13,7 @@ from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.postfit import judge
+from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.storage import hdf5
@@ -72,5 +73,6 @@ def _sum_up(run: Run, predictions: list[Float[Array, "replica point"]]) -> dict[
     with replacing(run.files.closure_summary) as draft:
         draft.mkdir()
         hdf5.write(draft / "estimators.h5", "closure", result)
+        write_provenance(draft, run)
         save_section(draft, closure_section(result))
     return result | {"summary": str(run.files.closure_summary)}

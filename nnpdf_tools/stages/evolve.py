@@ -18,7 +18,7 @@ from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.writing import SetLayout
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.stages.stored import read_theory, run_stamp
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
 from nnpdf_tools.theory.building.nodes import NODES
@@ -33,9 +33,10 @@ def evolve_members(run: Run) -> dict[str, Any]:
     ranks, files = world(), run.files
     members, missing, operator = ranks.once(lambda: _plan(run))
     if mine := ranks.share(missing):
+        origin = run_stamp(run)
         with progress("Evolving replicas", len(missing)) as show:
             for done, (layout, xf) in enumerate(_evolved(run, mine, operator)):
-                content = {
+                content = origin | {
                     "xf": xf.astype(np.float32),
                     "layout": asdict(layout),
                     "evolved_by": _name(operator),
@@ -50,7 +51,7 @@ def evolve_members(run: Run) -> dict[str, Any]:
 def _evolved(
     run: Run, replicas: list[int], operator: Path | None
 ) -> Iterator[tuple[SetLayout, Array]]:
-    theory = read_setup(run.files.setup).theory
+    theory = read_theory(run.files.setup)
     initial = [hdf5.read(run.files.replica(r), "replica", ["xf"])["xf"] for r in replicas]
     if operator is None:
         exact = Evolution(theory)
@@ -86,7 +87,7 @@ def check_evolvable(theory: TheoryCard) -> None:
 
 
 def _plan(run: Run) -> tuple[list[int], list[int], Path | None]:
-    members, theory = run.members(), read_setup(run.files.setup).theory
+    members, theory = run.members(), read_theory(run.files.setup)
     operator = operator_path(theory.ID) if theory.ModEv == "TRN" else None
     is_at_hand = operator is None or operator.exists()
     if not unevolved(run, members, _name(operator) if is_at_hand else None):

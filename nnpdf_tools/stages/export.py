@@ -12,8 +12,9 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.reading import info_path, member_path
 from nnpdf_tools.pdf.writing import SetLayout, write_info, write_member
 from nnpdf_tools.stages.evolve import unevolved
+from nnpdf_tools.stages.provenance import FILE_NAME, write_provenance
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.stages.stored import read_theory, run_stamp
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
@@ -25,10 +26,9 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
     members, folder = run.members(), run.files.lhapdf
     if unevolved(run, members[:1]) or unevolved(run, members, _evolved_by(run, members)):
         raise InputError(f"{run.files.path} has replicas left to evolve. Run `nnpdf evolve` first.")
-    facts, earlier = _facts(run, members), _earlier_info(folder)
-    facts |= {key: earlier[key] for key in _LEFT_TO_THE_USER if key in earlier}
-    is_whole = all(member_path(folder, member).exists() for member in range(len(members) + 1))
-    if not is_whole or any(earlier.get(key) != facts[key] for key in _DECISIVE):
+    if not is_exported(run, members):
+        earlier = _earlier_info(folder)
+        facts = _facts(run, members) | {k: earlier[k] for k in _LEFT_TO_THE_USER if k in earlier}
         with replacing(folder) as draft:
             draft.mkdir()
             total = np.zeros(())
@@ -39,7 +39,15 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
                 total = total + xf
             write_member(member_path(draft, 0), layout, total / len(members), "central")
             write_info(info_path(draft), layout, len(members) + 1, facts)
+            write_provenance(draft, run, members)
     return {"name": folder.name, "path": str(folder), "members": len(members) + 1}
+
+
+def is_exported(run: Run, members: list[int]) -> bool:
+    folder = run.files.lhapdf
+    files = [folder / FILE_NAME, *(member_path(folder, n) for n in range(len(members) + 1))]
+    facts, earlier = _facts(run, members), _earlier_info(folder)
+    return all(map(Path.exists, files)) and all(earlier.get(k) == facts[k] for k in _DECISIVE)
 
 
 def _evolved_by(run: Run, members: list[int]) -> str:
@@ -47,7 +55,7 @@ def _evolved_by(run: Run, members: list[int]) -> str:
 
 
 def _facts(run: Run, members: list[int]) -> dict[str, Any]:
-    theory = read_setup(run.files.setup).theory
+    theory = read_theory(run.files.setup)
     description = " ".join(run.card.description.split()) or run.files.lhapdf.name
     return {
         "SetDesc": f"{description} (mem=0: the mean; mem=1-{len(members)}: replicas)",
@@ -57,6 +65,7 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
         "Generator": f"nnpdf-tools {__version__}",
         "TheoryID": theory.ID,
         "ReplicaIDs": members,
+        "InputsDigest": run_stamp(run)["inputs_digest"],
         "ReplicasDigest": run.files.digest(members),
         "EvolvedBy": _evolved_by(run, members),
         "OrderQCD": theory.PTO,

@@ -12,8 +12,9 @@ from nnpdf_tools import __version__
 from nnpdf_tools.analysis.vetoes import arc_lengths, integrability
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.pdf.grids import X_GRID
+from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import Replica, read_replica, read_setup
+from nnpdf_tools.stages.stored import Replica, read_replica, read_theory
 from nnpdf_tools.storage.atomic import replacing
 
 _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
@@ -21,7 +22,7 @@ _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 
 def export_n3fit(run: Run) -> dict[str, Any]:
     members, folder = run.members(), run.files.n3fit
-    q0, ids = read_setup(run.files.setup).theory.Q0, run.files.replica_ids()
+    q0, ids = read_theory(run.files.setup).Q0, run.files.replica_ids()
     with replacing(folder) as draft:
         (draft / "postfit").mkdir(parents=True)
         card = yaml.safe_dump(_runcard(run.card), sort_keys=False, allow_unicode=True).encode()
@@ -36,6 +37,7 @@ def export_n3fit(run: Run) -> dict[str, Any]:
         (draft / "postfit" / "postfit.log").write_text(log)  # validphys takes it for completion
         passed = {"Total": [replica in members for replica in ids]}
         (draft / "postfit" / "veto_count.json").write_text(json.dumps(passed))
+        write_provenance(draft, run, members)
     return {"name": folder.name, "path": str(folder), "members": len(members)}
 
 

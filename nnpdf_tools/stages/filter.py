@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from nnpdf_tools.stages.inputs import Inputs, Selection, find_inputs
+from nnpdf_tools.stages.provenance import origin
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.storage.atomic import write_text
 
@@ -20,7 +21,7 @@ def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
         "constraints": _by_name(inputs.constraints),
     }
     run.keep_card()
-    write_text(run.files.cuts, json.dumps(result) + "\n")
+    write_text(run.files.cuts, json.dumps(result | {"provenance": origin(run.card)}) + "\n")
     return result
 
 

@@ -1,22 +1,27 @@
-"""`nnpdf fit`: train the replicas that the run lacks, a slice of them on each rank."""
+"""`nnpdf fit`: train the replicas that the run lacks, beside any other job that does so too."""
 
-from collections.abc import Sequence
-from time import monotonic
+from collections.abc import Callable, Sequence
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools.console import notice, progress
 from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import set_up
+from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.locks import is_held
+from nnpdf_tools.storage.run_directory import RunDirectory
 
 if TYPE_CHECKING:
     from nnpdf_tools.stages.worker import Worker
 
-_SECONDS_BETWEEN_COUNTS = 1.0
+_SECONDS_BETWEEN_LOOKS = 1.0
 _SUMMARY_KEYS = (
     "id", "status", "chi2_per_point", "chi2_training", "chi2_validation", "best_epoch", "stop_epoch"
 )  # fmt: skip
+
+Wanted = list[tuple[int, int]]  # each replica's fit, which is 0 outside a closure test, and its id
 
 
 class Fit:
@@ -31,36 +36,60 @@ class Fit:
         """Train those of these replicas that are missing. Rank 0 gets the summary of them all."""
         ranks, files = world(), self._run.files
         self.train(ids)
-        rows = ranks.gather([
-            dict.fromkeys(_SUMMARY_KEYS) | hdf5.read(files.replica(i), "replica", _SUMMARY_KEYS)
-            for i in ranks.share(list(ids))
-        ])  # fmt: skip
+        rows = ranks.gather([replica_summary(files, i) for i in ranks.share(list(ids))])
         return {"run": str(files.path), "replicas": sorted(rows, key=lambda row: row["id"])}
 
     def train(self, ids: Sequence[int], fits: Sequence[int] = (0,)) -> None:
-        """Train those of these replicas that are missing, in the run or in its closure fits."""
-        ranks = world()
-        missing = ranks.once(lambda: sorted({(f, i) for f in fits for i in ids} - self._done(fits)))
-        if not missing:
+        """Return when these replicas have finished, here or in other jobs."""
+        ranks, files = world(), self._run.files
+
+        def missing() -> Wanted:
+            done = {(fit, i) for fit in fits for i in files.of_fit(fit).replica_ids()}
+            return sorted({(fit, i) for fit in fits for i in ids} - done)
+
+        def free() -> Wanted:
+            return [(f, i) for f, i in missing() if not is_held(files.of_fit(f).claim(i))]
+
+        if not (total := len(ranks.once(missing))):
             return
-        notice(f"Fitting {len(missing)} replicas on {ranks.size} rank(s), one core each.")
-        with progress("Fitting replicas", len(missing)) as show:
+        notice(f"Fitting {total} replicas on {ranks.size} rank(s), one core each.")
+        with progress("Fitting replicas", total) as show:
             shown_at = 0.0
 
-            def report(epoch: int = 0, *, last: bool = False) -> None:
+            def report(epoch: int = 0) -> None:
                 nonlocal shown_at
-                if ranks.rank == 0 and (last or monotonic() - shown_at > _SECONDS_BETWEEN_COUNTS):
-                    finished, shown_at = self._done(fits).intersection(missing), monotonic()
-                    show(len(finished), f"(rank 0 is at epoch {epoch})" if epoch else "")
+                if ranks.rank == 0 and monotonic() - shown_at > _SECONDS_BETWEEN_LOOKS:
+                    show(total - len(missing()), f"(rank 0 is at epoch {epoch})" if epoch else "")
+                    shown_at = monotonic()
 
-            if mine := ranks.share(missing):
-                # TensorFlow takes seconds to import, and a run that lacks nothing does not need it.
-                from nnpdf_tools.stages.worker import Worker
+            while ranks.once(missing):
+                if wanted := ranks.once(free):
+                    self._train_or_save(wanted, report)
+                else:
+                    report()
+                    sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has the rest may yet be killed
+            show(total)
 
-                self._worker = self._worker or Worker(self._run, self._stack_width)
-                self._worker.train(mine, report)
-            ranks.wait(report)
-            report(last=True)
+    def _train_or_save(self, wanted: Wanted, report: Callable[..., None]) -> None:
+        """Each rank starts on its own share, and then helps with the others' from their ends."""
+        ranks = world()
+        if mine := ranks.share(wanted):
+            # TensorFlow takes seconds to import, and a run that lacks nothing does not need it.
+            from nnpdf_tools.stages.worker import Worker
 
-    def _done(self, fits: Sequence[int]) -> set[tuple[int, int]]:
-        return {(fit, i) for fit in fits for i in self._run.files.of_fit(fit).replica_ids()}
+            self._worker = self._worker or Worker(self._run, self._stack_width)
+
+        def meanwhile() -> None:
+            report()
+            stop_requests.stop_if_overdue()
+
+        with stop_requests.postponed():
+            if mine and self._worker:
+                self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
+            ranks.wait(meanwhile)  # the first rank to leave would have the others killed
+
+
+def replica_summary(files: RunDirectory, replica: int) -> dict[str, Any]:
+    return dict.fromkeys(_SUMMARY_KEYS) | hdf5.read(
+        files.replica(replica), "replica", _SUMMARY_KEYS
+    )

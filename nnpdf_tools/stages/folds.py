@@ -11,7 +11,6 @@ import numpy as np
 
 from nnpdf_tools.analysis.folds import FoldReplica, score_trial
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
@@ -20,6 +19,7 @@ from nnpdf_tools.mpi import world
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.workshop import Workshop, make_workshop
 from nnpdf_tools.stages.isolation import isolated, leave_if_orphaned
+from nnpdf_tools.stages.provenance import stamp
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
@@ -67,7 +67,7 @@ class FoldFitter:
             if not ranks.once(is_stored):
                 t0 = self._t0_of_each_fold()
                 ranks.once(lambda: run.check_unchanged(run.files.setup, "set-up", digest))
-                content = {"card": dump_card(run.card), "inputs_digest": digest, "t0": t0}
+                content = stamp(run.card, digest) | {"t0": t0}
                 ranks.once(lambda: hdf5.write(path, "folds", content))
             return np.asarray(ranks.once(lambda: hdf5.read(path, "folds", ["t0"])["t0"]))
 

@@ -11,6 +11,7 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.folds import FoldFitter
+from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import set_up
 from nnpdf_tools.storage.atomic import replacing
@@ -123,6 +124,7 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
         trials = [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]
         selected = select_trials(trials, select)
         draft.mkdir()
+        write_provenance(draft, run)
         save_section(draft, scan_section(trials, selected))
         for trial in selected:
             text = dump_card(_card_of(run.card, trial))

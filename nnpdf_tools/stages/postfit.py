@@ -10,7 +10,7 @@ from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, vet
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import Replica, read_replica, read_setup
+from nnpdf_tools.stages.stored import Replica, read_replica, read_setup, run_stamp
 from nnpdf_tools.storage import hdf5
 
 
@@ -57,7 +57,8 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
     hdf5.write(
         run.files.postfit,
         "postfit",
-        {
+        run_stamp(run)
+        | {
             "fitted": np.array(fitted),
             "members": np.array(members),
             "rejected": reasons_by_id,

@@ -1,17 +1,15 @@
 """`nnpdf report`: one page on all that the run holds. The ranks share out its figures."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nnpdf_tools import __version__
 from nnpdf_tools.analysis.pdfs import at_x
 from nnpdf_tools.console import track
 from nnpdf_tools.data.catalogue import find_dataset
-from nnpdf_tools.data.commondata import by_dataset, read_kinematics
-from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.data.commondata import read_kinematics
+from nnpdf_tools.data.fitted import each_alone
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.bases import in_members
@@ -25,11 +23,12 @@ from nnpdf_tools.stages.evolve import unevolved
 from nnpdf_tools.stages.futuretest import future_chi2
 from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.members import Members, read_members
+from nnpdf_tools.stages.provenance import write_provenance
+from nnpdf_tools.stages.report_state import MADE_FROM, fingerprint, is_reported
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
-from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.trials import PROPOSED, read_trials
 from nnpdf_tools.theory.convolution import convolve
 
@@ -38,44 +37,28 @@ _HIGH_SCALE = 100.0
 
 def write_report(run: Run, against: str | None) -> dict[str, Any]:
     ranks = world()
-    fingerprint, stamp = ranks.once(lambda: _check(run, against)), run.files.report / ".made-from"
-    if not ranks.once(lambda: _is_current(stamp, fingerprint)):
-        sections = [*(_of_the_fit(run, against) if _has_a_fit(run) else ()), *_of_the_tests(run)]
+    members = ranks.once(lambda: _members(run, against))
+    if not ranks.once(lambda: is_reported(run, against)):
+        made_from = ranks.once(lambda: fingerprint(run, against))
+        sections = [*(_of_the_fit(run, against) if members else ()), *_of_the_tests(run)]
         plots = ranks.share([plot for section in sections for plot in section.plots])
         mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]
         rendered = dict(ranks.gather(mine))
         if ranks.rank == 0:
             with replacing(run.files.report) as draft:
                 write_page(draft, run.files.lhapdf.name, run.card.description, sections, rendered)
-                (draft / stamp.name).write_text(fingerprint)
+                write_provenance(draft, run, members)
+                (draft / MADE_FROM).write_text(made_from)
     return {"path": str(run.files.report / "index.html")}
 
 
-def _is_current(stamp: Path, fingerprint: str) -> bool:
-    return (
-        stamp.with_name("index.html").exists()
-        and stamp.exists()
-        and stamp.read_text() == fingerprint
-    )
-
-
-def _has_a_fit(run: Run) -> bool:
-    return bool(run.files.replica_ids()) or not _of_the_tests(run)
-
-
-def _check(run: Run, against: str | None) -> str:
-    """Meet bad input on one rank, and return the fingerprint of all that the report shows."""
+def _members(run: Run, against: str | None) -> list[int]:
+    """A run that has only a scan or a closure test has none."""
     run.check_replicas()
-    files, members = run.files, run.members() if _has_a_fit(run) else []
+    members = run.members() if run.files.replica_ids() or not _of_the_tests(run) else []
     if against and not members:
-        raise InputError(f"{files.path} has no fit to compare. Leave --against out.")
-    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
-    for folder in (files.scan_summary, files.closure_summary):
-        shown += sorted(folder.glob("*"))
-    if against:
-        shown += sorted(find_member(against).parent.glob("*"))
-    texts = [__version__, files.lhapdf.name, run.card.description]
-    return digest(filter(Path.is_file, shown), texts)
+        raise InputError(f"{run.files.path} has no fit to compare. Leave --against out.")
+    return members
 
 
 def _of_the_tests(run: Run) -> list[Section]:
@@ -154,25 +137,17 @@ def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> 
 
 
 def _datasets(run: Run, setup: Setup, members: Members) -> Iterator[data.Dataset]:
-    measurements, theory = setup.data.measurements, setup.theory_errors(run.card)
-    places = by_dataset(measurements, np.arange(len(setup.t0)))
-    for given, measurement, points in zip(
-        run.card.dataset_inputs, measurements, places, strict=True
-    ):
-        entry, part = find_dataset(given.dataset, given.variant), np.ix_(points, points)
-        alone = combine(
-            [measurement],
-            setup.t0[points],
-            None if theory is None else theory[part],
-            norm_threshold=run.card.norm_threshold,
-        )
+    card, theory = run.card, setup.theory_errors(run.card)
+    parts = each_alone(setup.data.measurements, setup.t0, theory, card.norm_threshold)
+    for given, (alone, points) in zip(card.dataset_inputs, parts, strict=True):
+        entry = find_dataset(given.dataset, given.variant)
         kinematics = read_kinematics(entry)
         yield data.Dataset(
             entry.name,
             entry.process,
             entry.name not in run.card.held_out,
             alone,
-            [kinematics[index] for index in measurement.kept],
+            [kinematics[index] for index in alone.index],
             members.predictions[:, points],
         )
 

@@ -10,12 +10,12 @@ from nnpdf_tools.stages.export import export_lhapdf
 from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.report import write_report
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.stages.stored import read_theory
 
 
 def run_everything(run: Run, stack_width: int | None, thresholds: Thresholds) -> dict[str, Any]:
     ranks, fit = world(), Fit(run, stack_width)
-    ranks.once(lambda: check_evolvable(read_setup(run.files.setup).theory))
+    ranks.once(lambda: check_evolvable(read_theory(run.files.setup)))
     result = fit_enough(run, fit, thresholds)
     evolve_members(run)
     exported = ranks.once(lambda: export_lhapdf(run))

@@ -76,10 +76,15 @@ class Run:
             )
         return [int(replica) for replica in chosen["members"]]
 
+    @property
+    def is_its_own_card(self) -> bool:
+        """Whether the run was given in place of a card."""
+        return self.files.card.exists() and self.files.card.samefile(self.source)
+
     def keep_card(self) -> None:
         """Copy the card into the run, so that commands can take the run in its place."""
         copy = self.files.card
-        if copy.exists() and copy.samefile(self.source):
+        if self.is_its_own_card:
             return
         if copy.exists() and not copy.read_bytes().startswith(_COPY_HEADER.encode()):
             raise InputError(

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
-from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
 from nnpdf_tools.data.fitted import Data, combine
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.stages.provenance import stamp
+from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.theory.convolution import Convolution, Forms
 
@@ -36,6 +37,7 @@ class Setup:
     methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
+    input_digests: Shaped[Array, "file"] | None = None  # release 0.1 did not store them
 
     def theory_errors(self, card: Card) -> Float[Array, "point point"] | None:
         """Return the theory covariance, if it is part of chi2."""
@@ -100,29 +102,44 @@ def data_from(content: dict[str, Any]) -> Data:
 
 def write_setup(path: Path, card: Card, setup: Setup) -> None:
     tables, data = setup.tables, setup.data
-    content = _fields(setup) | {
-        "card": dump_card(card),
-        "theory": setup.theory.model_dump(),
-        "data": data_content(data),
-        "tables": tables._asdict() | {"quadratic": [forms._asdict() for forms in tables.quadratic]},
-    }
+    content = (
+        _fields(setup)
+        | stamp(card, setup.inputs_digest)
+        | {
+            "theory": setup.theory.model_dump(),
+            "data": data_content(data),
+            "tables": tables._asdict()
+            | {"quadratic": [forms._asdict() for forms in tables.quadratic]},
+        }
+    )
     hdf5.write(path, "set-up", content)
 
 
 def read_setup(path: Path) -> Setup:
-    if not path.exists():
-        raise InputError(f"{path} is missing. Run `nnpdf setupfit` to make it again.")
-    stored = hdf5.read(path, "set-up", mapped=True)
+    stored = _of_setup(path, [field.name for field in fields(Setup)])
     tables = stored["tables"]
     tables["quadratic"] = tuple(Forms(**forms) for forms in tables["quadratic"])
-    del stored["card"]
     stored["theory"] = TheoryCard.model_validate(stored["theory"])
     stored["data"], stored["tables"] = data_from(stored["data"]), Convolution(**tables)
     return Setup(**stored)
 
 
-def write_replica(path: Path, card_text: str, replica: Replica) -> None:
-    hdf5.write(path, "replica", _fields(replica) | {"card": card_text})
+def read_theory(setup: Path) -> TheoryCard:
+    return TheoryCard.model_validate(_of_setup(setup, ["theory"])["theory"])
+
+
+def run_stamp(run: Run) -> dict[str, str]:
+    return stamp(run.card, _of_setup(run.files.setup, ["inputs_digest"])["inputs_digest"])
+
+
+def _of_setup(path: Path, keys: list[str]) -> dict[str, Any]:
+    if not path.exists():
+        raise InputError(f"{path} is missing. Run `nnpdf setupfit` to make it again.")
+    return hdf5.read(path, "set-up", keys, mapped=True)
+
+
+def write_replica(path: Path, origin: dict[str, str], replica: Replica) -> None:
+    hdf5.write(path, "replica", _fields(replica) | origin)
 
 
 def read_replica(path: Path) -> Replica:

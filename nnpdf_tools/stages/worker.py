@@ -1,23 +1,30 @@
 """One rank's part in a fit: from orders to the files of finished replicas."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
+from time import monotonic
 
-from nnpdf_tools.card.loader import dump_card, parse
+from nnpdf_tools.card.loader import parse
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import MAX_REPLICAS
+from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.workshop import make_workshop
+from nnpdf_tools.stages.checkpoints import InHand
 from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
+from nnpdf_tools.stages.provenance import stamp
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Replica, read_setup, write_replica
+from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order
 from nnpdf_tools.training.model import Weights
 
 # Closure fits number their random streams apart, so that no two share any noise.
 _IDS_PER_FIT = MAX_REPLICAS + 1
+_SECONDS_BETWEEN_SAVES = 300  # for a job that is killed with no warning
 
 
 class Worker:
@@ -44,26 +51,51 @@ class Worker:
         return self._ensembles[methodology]
 
     def train(self, wanted: list[tuple[int, int]], report: Callable[[int], None]) -> None:
-        """Fit and store each (fit, replica). Fit 0 is the run's own; the rest are closure fits."""
+        """Fit and store each (fit, replica) that no other rank has, until asked to stop.
+
+        Fit 0 is the run's own; the rest are closure fits.
+        """
         run, setup = self._run, self.setup
         fits, data = sorted({fit for fit, _ in wanted} - {0}), {0: setup.data}
         if fits:
             drawn = closure_data(run.card, setup.data, setup.t0, setup.theory_covariance, fits)
             data |= zip(fits, drawn, strict=True)
-        card_text, count = dump_card(run.card), len(setup.methodologies) or 1
-        for methodology in sorted({replica % count for _, replica in wanted}):
-            ensemble = self.ensemble(methodology)
-            orders = (
-                Order(
-                    fit * _IDS_PER_FIT + r, data[fit], self._reduced, fit, _start(setup.starts, r)
-                )
-                for fit, r in wanted
-                if r % count == methodology
-            )
-            for fitted in ensemble.fit(orders, report):
+        count = len(setup.methodologies) or 1
+        for methodology in dict.fromkeys(replica % count for _, replica in wanted):
+            alike = [(fit, replica) for fit, replica in wanted if replica % count == methodology]
+            self._train_alike(self.ensemble(methodology), alike, data, report)
+
+    def _train_alike(
+        self,
+        ensemble: Ensemble,
+        wanted: list[tuple[int, int]],
+        data: Mapping[int, Data],
+        report: Callable[[int], None],
+    ) -> None:
+        run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
+        in_hand, saved_at = InHand(run, origin, ensemble.recipe), monotonic()
+
+        def order(fit: int, replica: int) -> Order:
+            start, saved = _start(self.setup.starts, replica), in_hand.saved(fit, replica)
+            return Order(fit * _IDS_PER_FIT + replica, data[fit], self._reduced, fit, start, saved)
+
+        def save_now_and_then(epoch: int) -> bool:
+            nonlocal saved_at
+            report(epoch)
+            pause = stop_requests.pending
+            if pause or monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                saved_at = monotonic()
+                for running, progress in ensemble.unfinished():
+                    in_hand.save(running.group, running.replica % _IDS_PER_FIT, progress)
+            return pause
+
+        orders = (order(*w) for w in wanted if not stop_requests.pending and in_hand.claim(*w))
+        with closing(in_hand):
+            for fitted in ensemble.fit(orders, save_now_and_then):
                 self._check_setup()
                 replica, fit = self._replica(fitted, ensemble.width), fitted.order.group
-                write_replica(run.files.of_fit(fit).replica(replica.id), card_text, replica)
+                write_replica(run.files.of_fit(fit).replica(replica.id), origin, replica)
+                in_hand.finish(fit, replica.id)
 
     def _check_setup(self) -> None:
         self._run.check_unchanged(self._run.files.setup, "set-up", self.setup.inputs_digest)

@@ -1,23 +1,26 @@
 """Write files and folders so that each is whole or absent."""
 
+import errno
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, StageError
 
-_LISTING = ".written-by-nnpdf"
+_LISTING, _REPLACED = ".written-by-nnpdf", ".replaced"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or a folder, which then takes the place of `path`."""
     scratch = path.with_name(f".partial-{uuid4().hex}")
-    scratch.mkdir(parents=True)
     try:
+        scratch.mkdir(parents=True)
         draft = scratch / path.name
         yield draft
         if draft.is_dir():
@@ -26,10 +29,28 @@ def replacing(path: Path) -> Iterator[Path]:
             with file.open("rb") as written:
                 os.fsync(written.fileno())
         if path.is_dir():
-            path.rename(scratch / ".replaced")
+            path.rename(scratch / _REPLACED)
         draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise StageError(
+            f"{path} cannot be written: {os.strerror(error.errno)}. Make room, and run the same "
+            "command again."
+        ) from None
     finally:
+        if (scratch / _REPLACED).exists() and not path.exists():
+            (scratch / _REPLACED).rename(path)
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Clear up after killed jobs. One that was killed between two renames left the only copy."""
+    for scratch in [*folder.glob(".partial-*"), *folder.glob("*/.partial-*")]:
+        with suppress(OSError):
+            is_old = time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+            if is_old and not (scratch / _REPLACED).exists():
+                shutil.rmtree(scratch)
 
 
 def _keep_foreign_files(old: Path, draft: Path) -> None:

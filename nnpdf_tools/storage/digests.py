@@ -5,11 +5,15 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def joined(digests: Iterable[str], texts: Iterable[str] = ()) -> str:
+    """Return the SHA-256 of some files' own SHA-256s, in this order, and then the texts."""
+    return sha256(bytes.fromhex("".join(digests)) + "".join(texts).encode()).hexdigest()
+
+
 def digest(paths: Iterable[Path], texts: Iterable[str] = ()) -> str:
-    """Return the SHA-256 of the files' own SHA-256s, in this order, and then the texts."""
-    total = sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            total.update(file_digest(file, "sha256").digest())
-    total.update("".join(texts).encode())
-    return total.hexdigest()
+    return joined(map(sha256_of, paths), texts)

@@ -1,6 +1,7 @@
 """Versioned HDF5 files that hold a nest of dicts, lists, arrays, numbers and text."""
 
 from collections.abc import Iterable, Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,12 @@ _MAPPED_FROM_BYTES = 2**16
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     """Write the content atomically. A value of None is left out."""
-    with (
-        replacing(path) as draft,
-        h5py.File(
-            draft, "w", locking=False, alignment_threshold=1024, alignment_interval=_ALIGNMENT
-        ) as file,
-    ):
+    image = BytesIO()  # the HDF5 library does not survive a full disk
+    with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=_ALIGNMENT) as file:
         file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
         _write_group(file, content)
+    with replacing(path) as draft:
+        draft.write_bytes(image.getbuffer())
 
 
 def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:

@@ -19,6 +19,16 @@ def try_lock(path: Path) -> BinaryIO | None:
         return None
 
 
+def is_held(path: Path) -> bool:
+    """Look without writing, and without standing in the way of others who look."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def _take(path: Path, how: int) -> BinaryIO:
     path.parent.mkdir(parents=True, exist_ok=True)
     file = path.open("ab")

@@ -29,9 +29,17 @@ class RunDirectory:
 
     def replica_ids(self) -> list[int]:
         """Return the replicas that have finished, well or badly, in order."""
-        names = (path.name for path in (self.path / "replicas").glob("replica_*.h5"))
-        found = (re.fullmatch(r"replica_(\d{4})\.h5", name) for name in names)
-        return sorted(int(match[1]) for match in found if match)
+        return _ids_in(self.replica(0).parent)
+
+    def checkpoint(self, replica: int) -> Path:
+        return self.path / "checkpoints" / self.replica(replica).name
+
+    def checkpoint_ids(self) -> list[int]:
+        return _ids_in(self.checkpoint(0).parent)
+
+    def claim(self, replica: int) -> Path:
+        """The lock of the rank that is training this replica."""
+        return self.lock(self.replica(replica).stem)
 
     def digest(self, replicas: Iterable[int]) -> str:
         """Fingerprint these replicas, for the files that are made from them."""
@@ -40,6 +48,9 @@ class RunDirectory:
     def of_fit(self, fit: int) -> "RunDirectory":
         """Return the run itself for 0, and else a fit of its closure test."""
         return RunDirectory(self.path / "closure" / f"fit_{fit:04d}") if fit else self
+
+    def closure_fits(self) -> list["RunDirectory"]:
+        return [RunDirectory(folder) for folder in self.path.glob("closure/fit_*")]
 
     @property
     def folds(self) -> Path:
@@ -63,7 +74,7 @@ class RunDirectory:
 
     def results(self) -> list[tuple[Path, str]]:
         """Return the files that tie the run to its card and its inputs, each with its kind."""
-        closure = (path for fit in self.path.glob("closure/fit_*") for path in _first_replica(fit))
+        closure = (fit.replica(r) for fit in self.closure_fits() for r in fit.replica_ids()[:1])
         replicas = [*map(self.replica, self.replica_ids()), *closure]
         scan = [(self.folds, "folds")] if self.folds.exists() and self.trials() else []
         return [(path, "replica") for path in replicas] + scan
@@ -93,6 +104,6 @@ class RunDirectory:
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)
 
 
-def _first_replica(folder: Path) -> list[Path]:
-    files = RunDirectory(folder)
-    return [files.replica(replica) for replica in files.replica_ids()[:1]]
+def _ids_in(folder: Path) -> list[int]:
+    found = (re.fullmatch(r"replica_(\d{4})\.h5", path.name) for path in folder.glob("*"))
+    return sorted(int(match[1]) for match in found if match)

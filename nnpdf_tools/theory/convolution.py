@@ -35,6 +35,14 @@ class Convolution(NamedTuple):
     subtracted: Int[Array, "point"]
     denominator: Int[Array, "point"]
 
+    def terms(self) -> Int[Array, "3 point"]:
+        return np.stack([self.numerator, self.subtracted, self.denominator])
+
+    def with_rows(
+        self, linear: Float[Array, "row column"], terms: Int[Array, "3 point"]
+    ) -> "Convolution":
+        return Convolution(self.x, self.uses, linear, self.quadratic, *terms.astype(np.int32))
+
     def is_linear(self) -> Bool[Array, "point"]:
         """Tell which points are plain rows of `linear`."""
         plain = (self.subtracted == ZERO_ROW) & (self.denominator == UNIT_ROW)

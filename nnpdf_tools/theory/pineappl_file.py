@@ -19,7 +19,7 @@ from pineappl.subgrid import ImportSubgridV1
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import silenced
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, Stopped
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
 from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.theory.fktable import FkTable
@@ -35,7 +35,7 @@ def panics_as(message: str) -> Iterator[None]:
     try:
         with silenced():
             yield
-    except (KeyboardInterrupt, SystemExit):
+    except (KeyboardInterrupt, SystemExit, Stopped):
         raise
     except BaseException:  # a panic in Rust is no Exception
         raise InputError(message) from None

@@ -1,6 +1,6 @@
 """Replicas in, PDFs out: what fits, folds, closure tests and the search for t0 all go through."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,11 +14,11 @@ from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
 from nnpdf_tools.replicas.seeds import stream
 from nnpdf_tools.replicas.workshop import Workshop
-from nnpdf_tools.theory.convolution import convolve
+from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
-from nnpdf_tools.training.problem import Outcome, Task, make_problem
-from nnpdf_tools.training.trainer import Trainer, default_width
+from nnpdf_tools.training.problem import Outcome, Progress, Task, make_problem
+from nnpdf_tools.training.trainer import Report, Trainer, default_width
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Order:
     reduced: ReducedData
     group: int = 0  # the fold or the closure fit that it belongs to
     start: Weights | None = None
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,15 @@ class Ensemble:
             self.model, workshop.reduction.tables, card, workshop.constraint_sizes
         )
         self.width = width or default_width(self.problem, device)
+        self.recipe = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
         self._trainer = Trainer(self.problem, self.width)
 
-    def fit(
-        self, orders: Iterable[Order], report: Callable[[int], None] = lambda _: None
-    ) -> Iterator[Fitted]:
+    def fit(self, orders: Iterable[Order], report: Report = lambda _: None) -> Iterator[Fitted]:
         """Yield the replicas in the order in which they stop."""
         return map(self._finish, self._trainer.train(map(self.task, orders), report))
+
+    def unfinished(self) -> list[tuple[Order, Progress]]:
+        return [(order, progress) for (order, _), progress in self._trainer.unfinished()]
 
     def task(self, order: Order) -> Task:
         seed, sample = self._card.nnseed, draw_sample(self._card, order.data, order.replica)
@@ -70,6 +73,7 @@ class Ensemble:
             forms=order.reduced.chi2_forms(sample),
             weights=order.start or self.model.draw_weights(seed, order.replica),
             key=int(stream(seed, "steps", order.replica).integers(2**31)),
+            progress=order.progress,
         )
 
     def _finish(self, outcome: Outcome) -> Fitted:
@@ -80,6 +84,8 @@ class Ensemble:
         if not np.isfinite(xf).all():  # beyond the x that it was trained on
             return Fitted(order, sample, replace(outcome, status="diverged"))
         on_grid, on_tables = np.split(xf, [len(X_GRID)])
-        prediction = convolve(self._tables, on_tables[:, :, None])[: len(sample.target), 0]
+        # In the precision of the hadronic tables, or numpy would convert them all each time.
+        tangents = tangents_at(self._tables, backend.rounded(on_tables[:, :, None]))
+        predicted = convolve(self._tables, on_tables[:, :, None], tangents=tangents)
         partons = on_grid @ fit_to_partons(self._card.fitting.members).T
-        return Fitted(order, sample, outcome, partons, prediction)
+        return Fitted(order, sample, outcome, partons, predicted[: len(sample.target), 0])

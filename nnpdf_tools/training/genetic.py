@@ -5,12 +5,11 @@ from collections.abc import Callable
 from keras import ops, tree
 
 from nnpdf_tools.arrays import Int, Tensor
+from nnpdf_tools.card.parameters import MUTANTS
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.loss import Terms
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.randomness import uniform
-
-MUTANTS = 80
 
 _PROBABILITY = 0.05
 _SIZE = 15.0

@@ -1,7 +1,7 @@
 """What goes into the trainer, and what comes out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,12 +37,24 @@ class Problem:
         return np.asarray(self.schedule[:, 0] * self.schedule[:, 1] ** updates[:, None])
 
 
+class Progress(NamedTuple):
+    """How far a task has come. From here it goes on exactly as if it had not paused."""
+
+    state: list[Array]
+    history: Float[Array, "hundred 2"]
+
+    @property
+    def epoch(self) -> int:
+        return STEPS_PER_MULTIPLIER * len(self.history)
+
+
 @dataclass(frozen=True)
 class Task:
     label: Any  # for the caller to know the outcome by
     forms: Chi2Forms
     weights: Weights
     key: int  # of the random numbers in dropout and mutations
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +79,7 @@ def make_problem(
         schedules[number] = multiplier_schedule(given, constraint.maxlambda, settings.epochs)
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
     objective = Objective(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
-    is_large = sum(layer.size for layer in model.draw_weights(0, 0).layers) > _LARGE_NETWORK
+    is_large = settings.weights > _LARGE_NETWORK
     # Dropout and mutations take the PDF far from where it was, in every step.
     exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large
     return Problem(

@@ -1,9 +1,8 @@
 """The loop: a stack of slots, each training one replica and taking the next when it stops."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import tree
@@ -11,14 +10,16 @@ from keras import tree
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.training import backend, stopping
 from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER
-from nnpdf_tools.training.problem import Outcome, Problem, Task
+from nnpdf_tools.training.problem import Outcome, Problem, Progress, Task
 from nnpdf_tools.training.steps import State, Targets, hundred_steps, initial_state
 
+# It is told, every hundred steps, how far the oldest task has come. By returning true, it pauses.
+Report = Callable[[int], bool | None]
 
-@dataclass
-class _Slot:
+
+class _Slot(NamedTuple):
     label: Any
-    history: list[Float[Array, "2"]] = field(default_factory=list)
+    history: list[Float[Array, "2"]]
 
 
 def default_width(problem: Problem, device: str) -> int:
@@ -44,40 +45,49 @@ class Trainer:
         nodes = problem.model.nodes(problem.objective.tables.x)
         self._shared = backend.to_device((problem.objective, nodes))
         self._advance = backend.compiled(partial(hundred_steps, problem))
+        self._slots: dict[int, _Slot] = {}
+        self._state: Any = None
 
-    def train(
-        self, tasks: Iterable[Task], report: Callable[[int], None] = lambda _: None
-    ) -> Iterator[Outcome]:
-        """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free.
-
-        `report` is told, every hundred steps, how far the oldest running task has come.
-        """
-        waiting = iter(tasks)
-        slots: list[_Slot | None] = [None] * self._width
-        stack = targets = None
+    def train(self, tasks: Iterable[Task], report: Report = lambda _: None) -> Iterator[Outcome]:
+        """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free."""
+        waiting, slots, targets, on_device = iter(tasks), self._slots, None, None
+        slots.clear()
         while True:
             for index in range(self._width):
-                if slots[index] is None and (task := next(waiting, None)) is not None:
-                    slots[index], targets = _Slot(task.label), None
-                    start = (
-                        initial_state(self._problem, task.weights),
-                        Targets(task.forms, np.array(task.key, np.int32)),
-                    )
-                    stack = _put(stack, index, start, self._width)
-            if stack is None or not any(slots):
+                if index not in slots and (task := next(waiting, None)) is not None:
+                    slots[index], state = self._start(task)
+                    self._state = _put(self._state, index, state, self._width)
+                    target = Targets(task.forms, np.array(task.key, np.int32))
+                    targets, on_device = _put(targets, index, target, self._width), None
+            if not slots:
                 return
-            targets = targets or backend.to_device(stack[1])
-            multipliers = self._problem.multipliers(stack[0].walker.step)
-            state, multipliers = backend.to_device((stack[0], multipliers))
-            state = backend.to_host(self._advance(state, targets, multipliers, self._shared))
-            stack = state, stack[1]
-            for index, slot in enumerate(slots):
-                if slot is not None and state.record.stop_step[index] == stopping.NEVER:
-                    slot.history.append(state.chi2[index].copy())
-                elif slot is not None:
-                    slots[index] = None
-                    yield _outcome(slot, _take(state, index))
-            report(STEPS_PER_MULTIPLIER * max(len(slot.history) if slot else 0 for slot in slots))
+            on_device = on_device or backend.to_device(targets)
+            multipliers = self._problem.multipliers(self._state.walker.step)
+            state, multipliers = backend.to_device((self._state, multipliers))
+            state = backend.to_host(self._advance(state, on_device, multipliers, self._shared))
+            self._state = state
+            for index in sorted(slots):
+                if state.record.stop_step[index] == stopping.NEVER:
+                    slots[index].history.append(state.chi2[index].copy())
+                else:
+                    yield _outcome(slots.pop(index), _take(state, index))
+            hundreds = max((len(slot.history) for slot in slots.values()), default=0)
+            if report(STEPS_PER_MULTIPLIER * hundreds):
+                return
+
+    def unfinished(self) -> Iterator[tuple[Any, Progress]]:
+        """Yield the label and the progress of each running task. Call this from `report`."""
+        for index, slot in self._slots.items():
+            state = tree.flatten(_take(self._state, index))
+            yield slot.label, Progress(state, np.array(slot.history))
+
+    def _start(self, task: Task) -> tuple[_Slot, State]:
+        state = initial_state(self._problem, task.weights)
+        if task.progress is None:
+            return _Slot(task.label, []), state
+        saved = tree.pack_sequence_as(state, task.progress.state)
+        typed = tree.map_structure(lambda new, like: np.asarray(new, like.dtype), saved, state)
+        return _Slot(task.label, list(task.progress.history)), typed
 
 
 def _put(stack: Any, index: int, single: Any, width: int) -> Any:

@@ -26,6 +26,8 @@ import keras
 
 T = TypeVar("T")
 
+NAME = os.environ["KERAS_BACKEND"]
+
 compiled, gradient, repeat = framework.compiled, framework.gradient, framework.repeat
 
 

@@ -14,8 +14,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # TensorFlow and Keras do without these, but spend two seconds on them where they are installed.
 _unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
 sys.modules.update(dict.fromkeys(_unused))  # type: ignore[arg-type]
-import keras  # noqa: E402, F401
-import tensorflow as tf  # noqa: E402
+import tensorflow as tf  # noqa: E402 (it imports Keras)
 
 for _name in _unused:
     del sys.modules[_name]

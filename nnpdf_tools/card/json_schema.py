@@ -1,0 +1,66 @@
+"""The card as a JSON schema, for editors and for the manual."""
+
+import ast
+import inspect
+import json
+from itertools import pairwise
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from nnpdf_tools.card.parameters import REQUIRED, Parameters
+from nnpdf_tools.card.schema import ALSO_AT_THE_TOP, Card
+from nnpdf_tools.card.values import Section
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        section, meanings = super().model_schema(schema), _meanings(schema["cls"])
+        section.pop("description", None)
+        for key, entry in section["properties"].items():
+            about = {"description": meanings[key]} if key in meanings else {}
+            if (default := entry.pop("default", None)) not in (None, [], ""):
+                about["default"] = default
+            if schema["cls"] is Parameters and key in REQUIRED:
+                text = f"{meanings.get(key, '')} Required without `trial_specs`."
+                about = {"description": text.strip()}
+            kinds = entry.get("anyOf", [entry])
+            if key not in section.get("required", ()) and {"type": "null"} not in kinds:
+                kinds = [*kinds, {"type": "null"}]  # a key left empty takes its default
+            section["properties"][key] = about | {"anyOf": kinds}
+        return section
+
+
+def card_schema() -> dict[str, Any]:
+    schema = Card.model_json_schema(schema_generator=_Generator)
+    top = schema["properties"]
+    lifted = {name: {key: top[key] for key in keys} for name, keys in ALSO_AT_THE_TOP.items()}
+    schema["$defs"]["DataCuts"]["properties"] |= lifted["datacuts"]
+    top["sampling"] = {"properties": lifted["sampling"], "additionalProperties": False}
+    return {"$schema": GenerateJsonSchema.schema_dialect} | json.loads(
+        json.dumps(schema), object_hook=_limits
+    )
+
+
+def _limits(entry: dict[str, Any]) -> dict[str, Any]:
+    """pydantic leaves the limits of a converted number under its own names."""
+    names = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+    return {names.get(key, key): value for key, value in entry.items()}
+
+
+def _meanings(section: type) -> dict[str, str]:
+    """Return the text below each key. pydantic could, but would slow down every command."""
+    return {
+        ast.unparse(key.target): " ".join(str(text.value.value).split())
+        for owner in section.__mro__
+        if issubclass(owner, Section)
+        for definition in ast.parse(inspect.getsource(owner)).body
+        if isinstance(definition, ast.ClassDef)
+        for key, text in pairwise(definition.body)
+        if isinstance(key, ast.AnnAssign)
+        and isinstance(text, ast.Expr)
+        and isinstance(text.value, ast.Constant)
+    }

@@ -1,0 +1,30 @@
+"""Whether the report shows the run as it is now. Telling needs no plotting library."""
+
+from pathlib import Path
+
+from nnpdf_tools import __version__
+from nnpdf_tools.pdf.reading import find_member
+from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.storage.digests import digest
+
+MADE_FROM = ".made-from"
+
+
+def fingerprint(run: Run, against: str | None) -> str:
+    """Cover all that the report shows."""
+    files = run.files
+    members = run.members() if files.replica_ids() else []
+    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
+    for folder in (files.scan_summary, files.closure_summary):
+        shown += sorted(folder.glob("*"))
+    if against:
+        shown += sorted(find_member(against).parent.glob("*"))
+    texts = [__version__, files.lhapdf.name, run.card.description]
+    return digest(filter(Path.is_file, shown), texts)
+
+
+def is_reported(run: Run, against: str | None) -> bool:
+    page, made_from = run.files.report / "index.html", run.files.report / MADE_FROM
+    return (
+        page.exists() and made_from.exists() and made_from.read_text() == fingerprint(run, against)
+    )

@@ -1,0 +1,52 @@
+"""SIGTERM and Ctrl-C: they end the program at once, unless it has work to save first."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from nnpdf_tools.errors import Stopped
+
+_GRACE_SECONDS = 20  # SLURM waits for 30 before it kills
+
+
+class _Requests:
+    def __init__(self) -> None:
+        self._is_postponed = False
+        self._first: tuple[Stopped, float] | None = None
+
+    def listen(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._receive)
+
+    def _receive(self, number: int, _frame: object) -> None:
+        # A batch system and mpirun may both send SIGTERM, but a second Ctrl-C means it.
+        if self._first and number == signal.SIGTERM:
+            return
+        is_repeated, self._first = bool(self._first), (Stopped(number), monotonic())
+        if is_repeated or not self._is_postponed:
+            raise self._first[0]
+
+    @contextmanager
+    def postponed(self) -> Iterator[None]:
+        """Stop only at the end of the block, which must look at `pending` now and then."""
+        self._is_postponed = True
+        try:
+            yield
+        finally:
+            self._is_postponed = False
+        if self._first:
+            raise self._first[0]
+
+    @property
+    def pending(self) -> bool:
+        return self._first is not None
+
+    def stop_if_overdue(self) -> None:
+        """For a rank that has saved its work, and waits for others that may not have been told."""
+        if self._first and monotonic() - self._first[1] > _GRACE_SECONDS:
+            raise self._first[0]
+
+
+stop_requests = _Requests()

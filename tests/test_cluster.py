@@ -1,0 +1,172 @@
+"""Jobs that are stopped, killed, run side by side, or started wrongly."""
+
+import hashlib
+import json
+import shutil
+import signal
+import sys
+import time
+
+import h5py
+import numpy as np
+import pytest
+import yaml
+from support import ROOT, SMALL_CARD, execute, finish, nnpdf, refusal, start, write_card
+
+from nnpdf_tools.card.loader import load_card, parse_card
+from nnpdf_tools.stages.stored import read_replica
+from nnpdf_tools.storage.locks import is_held
+from nnpdf_tools.storage.run_directory import RunDirectory
+
+# The command, with a line in ./log for each set-up that it makes and each replica that it starts.
+LOGGED = """if True:
+    import nnpdf_tools.cli.main as cli
+    from nnpdf_tools.stages.assembly import Assembly
+    from nnpdf_tools.training.ensemble import Ensemble
+    def logged(function, line):
+        def call(*arguments):
+            with open("log", "a") as log:
+                log.write(f"{line(*arguments)}\\n")
+            return function(*arguments)
+        return call
+    Assembly.build = logged(Assembly.build, lambda _: "set-up")
+    Ensemble.task = logged(Ensemble.task, lambda _, order: order.replica)
+    cli.main()"""
+
+
+def once_it_trains(job, files, replica):
+    while not is_held(files.claim(replica)):
+        assert job.poll() is None, job.stderr.read()
+        time.sleep(0.05)
+
+
+def same_replicas(files, reference, ids):
+    for replica in ids:
+        ours, theirs = (read_replica(f.replica(replica)) for f in (files, RunDirectory(reference)))
+        assert ours.pseudodata is not None and ours.training is not None
+        np.testing.assert_equal(vars(ours), vars(theirs))
+
+
+def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp_path):
+    files = RunDirectory(tmp_path / "small")
+    job = start("nnpdf", "fit", SMALL_CARD, cwd=tmp_path, ranks=2)
+    for replica in range(1, 5):
+        once_it_trains(job, files, replica)
+    job.send_signal(signal.SIGTERM)
+    done = finish(job)
+    assert done.returncode != 0 and "Stopped" in done.stderr and "Traceback" not in done.stderr
+    status = nnpdf("status", files.path)
+    assert [entry["state"] for entry in status["unfinished"]] == ["saved"] * 4
+    assert status["next"] == "fit"
+
+    with h5py.File(files.checkpoint(4), "r+") as checkpoint:  # to tell it from a new start
+        checkpoint["history"][0, 0] = -1
+    result = nnpdf("fit", files.path, ranks=3)
+    assert result["replicas"] == small_run[1]["replicas"][:4]
+    same_replicas(files, small_run[0], [1, 2, 3])
+    assert read_replica(files.replica(4)).history[0, 0] == -1 and not files.checkpoint_ids()
+
+
+def test_four_jobs_at_once_equal_one_and_do_nothing_twice(small_run, tmp_path):
+    arguments = [sys.executable, "-c", LOGGED, "fit", SMALL_CARD, "--json", "--replicas"]
+    jobs = [start(*arguments, ids, cwd=tmp_path) for ids in ("1-2", "2-4", "5", "1-5")]
+    results = [finish(job) for job in jobs]
+    assert [done.returncode for done in results] == [0] * 4, [done.stderr for done in results]
+    assert json.loads(results[3].stdout)["replicas"] == small_run[1]["replicas"][:5]
+    assert sorted((tmp_path / "log").read_text().split()) == [*"12345", "set-up"]
+    same_replicas(RunDirectory(tmp_path / "small"), small_run[0], range(1, 6))
+
+
+def test_a_job_waits_for_a_replica_that_another_has_and_takes_over_when_that_is_killed(
+    copied_run, small_run
+):
+    files = RunDirectory(copied_run)
+    files.replica(3).unlink()
+    first = start("nnpdf", "fit", copied_run)
+    once_it_trains(first, files, 3)
+    first.send_signal(signal.SIGSTOP)
+    second = start("nnpdf", "fit", copied_run)
+    assert nnpdf("status", copied_run)["unfinished"][0]["state"] == "training"
+    assert second.poll() is None
+    first.kill()
+    assert [finish(job).returncode for job in (first, second)] == [-signal.SIGKILL, 0]
+    assert files.replica(3).read_bytes() == RunDirectory(small_run[0]).replica(3).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("stage", "output"),
+    [("setupfit", "setup.h5"), ("evolve", "evolved"), ("export", "lhapdf/small/small_0002.dat")],
+)
+def test_a_full_disk_leaves_no_part_of_a_file(copied_run, stage, output):
+    def contents():
+        return {path: path.read_bytes() for path in copied_run.rglob("*") if path.is_file()}
+
+    whole = contents()
+    (shutil.rmtree if output == "evolved" else type(copied_run).unlink)(copied_run / output)
+    before = contents()
+    done = execute("bash", "-c", 'ulimit -f 100; nnpdf "$@"', "-", stage, copied_run)
+    assert done.returncode == 1 and "Make room" in done.stderr and "Traceback" not in done.stderr
+    assert contents() == before
+    nnpdf(stage, copied_run)
+    assert contents().keys() == whole.keys()
+
+
+def test_status_follows_a_run_and_writes_nothing(copied_run, small_run, tmp_path):
+    assert nnpdf("status", SMALL_CARD, "-o", tmp_path / "new")["next"] == "setupfit"
+    assert not (tmp_path / "new").exists()
+    status = nnpdf("status", copied_run)
+    assert status["replicas"] == small_run[1]["replicas"] and status["next"] is None
+    shutil.rmtree(copied_run / "lhapdf")
+    assert nnpdf("status", copied_run)["next"] == "export"
+    more = write_card(tmp_path / "small.yml", {"replicas": 40})
+    text = execute("nnpdf", "status", more, cwd=tmp_path).stdout
+    assert f"waiting: {len(status['replicas']) + 1}-40" in text and "Next: nnpdf fit" in text
+
+
+def test_every_output_says_what_it_was_made_from(shared, small_run):
+    folder, card = small_run[0], load_card(SMALL_CARD)
+    for path in folder.rglob("*.h5"):
+        with h5py.File(path) as file:
+            origin, digest = json.loads(file["provenance"][()]), file["inputs_digest"][()].decode()
+        assert origin["card"]["datacuts"]["maxTau"] == 0.08  # a default, which the card lacks
+        assert origin["versions"]["numpy"] == np.__version__
+        assert f'InputsDigest: "{digest}"' in (folder / "lhapdf/small/small.info").read_text()
+    table = next(shared.glob("NNPDF/theories/*/fastkernel/SLAC_NC_EM_D_F2.*"))
+    listed = {
+        "file": f"fastkernel/{table.name}",
+        "sha256": hashlib.sha256(table.read_bytes()).hexdigest(),
+    }
+    for output in ("lhapdf/small", "report"):
+        text = (folder / output / "provenance.json").read_text()
+        assert listed in json.loads(text)["inputs"] and str(shared) not in text
+        assert parse_card(yaml.safe_dump(json.loads(text)["card"]), output).differences(card) == []
+
+
+@pytest.mark.parametrize("variable", ["SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])
+def test_a_launcher_of_another_mpi_is_refused(tmp_path, variable):
+    assert "does not belong" in refusal("fit", SMALL_CARD, cwd=tmp_path, **{variable: "4"})
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("slurm-cpu", "srun nnpdf run"),
+        ("slurm-gpu", "srun nnpdf fit"),
+        ("slurm-array", "nnpdf fit"),
+        ("pbs", "mpirun -n 2 nnpdf run"),
+    ],
+)
+def test_each_job_script_starts_its_command(tmp_path, script, command):
+    """The scheduler's variables and programs are stand-ins."""
+    (tmp_path / "job.sh").write_text(execute("nnpdf", "jobs", script).stdout)
+    (tmp_path / "nodes").write_text("a\nb\n")
+    for program in ("srun", "mpirun", "nnpdf"):
+        (tmp_path / program).write_text(f'#!/bin/sh\nprintf "%s\\n" {program} "$@"')
+        (tmp_path / program).chmod(0o755)
+    variables = {"SLURM_ARRAY_TASK_ID": "2", "CARD": "my card.yml", "PBS_NODEFILE": "nodes"}
+    variables |= {"PBS_O_WORKDIR": str(tmp_path), "PATH": f"{tmp_path}:/usr/bin:/bin"}
+    done = execute("bash", "job.sh", "my card.yml", cwd=tmp_path, **variables)
+    ids = ["--replicas", "17-24"] * (script == "slurm-array")
+    assert done.stdout.splitlines() == [*command.split(), "my card.yml", *ids]
+    assert len(list(ROOT.glob("share/jobs/*"))) == 4

@@ -73,18 +73,17 @@ class Fit:
     def _train_or_save(self, wanted: Wanted, report: Callable[..., None]) -> None:
         """Each rank starts on its own share, and then helps with the others' from their ends."""
         ranks = world()
-        if mine := ranks.share(wanted):
-            # TensorFlow takes seconds to import, and a run that lacks nothing does not need it.
-            from nnpdf_tools.stages.worker import Worker
-
-            self._worker = self._worker or Worker(self._run, self._stack_width)
 
         def meanwhile() -> None:
             report()
             stop_requests.stop_if_overdue()
 
         with stop_requests.postponed():
-            if mine and self._worker:
+            if mine := ranks.share(wanted):
+                # TensorFlow takes seconds to import, and a run that lacks nothing needs none.
+                from nnpdf_tools.stages.worker import Worker
+
+                self._worker = self._worker or Worker(self._run, self._stack_width)
                 self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
             ranks.wait(meanwhile)  # the first rank to leave would have the others killed
 

@@ -82,7 +82,8 @@ def page() -> str:
         "| command, and its options | meaning |\n|---|---|",
         *command_rows(nnpdf),
         "\n## Keys of the card\n",
-        "A key is required only where its section is given. [The card](card.md) has the rules.\n",
+        "Every card needs `dataset_inputs`, `datacuts`, `theory` and `fitting`. The keys of",
+        "another section are required only if it is given. [The card](card.md) has the rules.\n",
         "| key | values | default | meaning |\n|---|---|---|---|",
         *key_rows(SCHEMA),
     ])  # fmt: skip

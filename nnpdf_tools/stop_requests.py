@@ -1,5 +1,6 @@
 """SIGTERM and Ctrl-C: they end the program at once, unless it has work to save first."""
 
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from time import monotonic
 
 from nnpdf_tools.errors import Stopped
 
-_GRACE_SECONDS = 20  # SLURM waits for 30 before it kills
+_GRACE_SECONDS = 55  # the job scripts ask for a minute
 
 
 class _Requests:
@@ -19,6 +20,8 @@ class _Requests:
         for number in (signal.SIGTERM, signal.SIGINT):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._receive)
+        # A pool of workers ends them with SIGTERM.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
     def _receive(self, number: int, _frame: object) -> None:
         # A batch system and mpirun may both send SIGTERM, but a second Ctrl-C means it.

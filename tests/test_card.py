@@ -1,5 +1,6 @@
 import math
 import re
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -71,6 +72,10 @@ def test_a_card_as_people_save_it_means_the_same(saved):
             },
             "limit of 10,000,000 weights",
         ),
+        ({"parameters.positivity.multiplier": 1e-11}, "positivity.multiplier that overflows"),
+        ({"hyperscan_config": {"stopping": {"min_epochs": 5, "max_epochs": 4}}}, "swap them"),
+        ({"added_filter_rules.0.rule": "0<(" * 60 + "x" + ")<2" * 60}, "middle of a chain"),
+        ({"added_filter_rules.0.rule": "x" + "+x" * 250}, "limit of 500 characters"),
         ({"mcseed": None}, "needs an mcseed"),
         ({"dataset_inputs": []}, "dataset_inputs is empty"),
         ({"dataset_inputs.1.dataset": "NMC_NC_NOTFIXED_EM-F2"}, "more than once"),
@@ -116,6 +121,11 @@ def test_the_json_schema_takes_real_cards_and_finds_mistakes(shared):
     for changes in ({"replica": 1}, {"replicas": 10**4}, {"fitting.fitbasis": "NN"}):
         assert not validator.is_valid(yaml_rs.loads(card_text(changes)))
     assert validator.is_valid(yaml_rs.loads(card_text()))
+
+
+def test_an_endless_file_is_refused():
+    with pytest.raises(InputError, match="limit of 1 MiB"):
+        load_card(Path("/dev/zero"))
 
 
 def test_keys_without_effect_get_a_notice():

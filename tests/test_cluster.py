@@ -11,9 +11,11 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from support import ROOT, SMALL_CARD, execute, finish, nnpdf, refusal, start, write_card
+from support import ROOT, SMALL_CARD, execute, finish, nnpdf, read_json, refusal, start, write_card
 
 from nnpdf_tools.card.loader import load_card, parse_card
+from nnpdf_tools.stages.provenance import write_provenance
+from nnpdf_tools.stages.run_state import open_run
 from nnpdf_tools.stages.stored import read_replica
 from nnpdf_tools.storage.locks import is_held
 from nnpdf_tools.storage.run_directory import RunDirectory
@@ -58,6 +60,8 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
     status = nnpdf("status", files.path)
     assert [entry["state"] for entry in status["unfinished"]] == ["saved"] * 4
     assert status["next"] == "fit"
+    edited = write_card(tmp_path / "small.yml", {"nnseed": 1})
+    assert "differs in nnseed" in refusal("fit", edited, cwd=tmp_path)
 
     with h5py.File(files.checkpoint(4), "r+") as checkpoint:  # to tell it from a new start
         checkpoint["history"][0, 0] = -1
@@ -133,13 +137,19 @@ def test_every_output_says_what_it_was_made_from(shared, small_run):
         assert f'InputsDigest: "{digest}"' in (folder / "lhapdf/small/small.info").read_text()
     table = next(shared.glob("NNPDF/theories/*/fastkernel/SLAC_NC_EM_D_F2.*"))
     listed = {
-        "file": f"fastkernel/{table.name}",
+        "file": table.name,
         "sha256": hashlib.sha256(table.read_bytes()).hexdigest(),
     }
     for output in ("lhapdf/small", "report"):
         text = (folder / output / "provenance.json").read_text()
         assert listed in json.loads(text)["inputs"] and str(shared) not in text
         assert parse_card(yaml.safe_dump(json.loads(text)["card"]), output).differences(card) == []
+
+
+def test_a_published_card_has_no_folder_of_this_machine(copied_run, tmp_path):
+    card = write_card(tmp_path / "card.yml", {"datacuts.t0pdfset": "/home/someone/first/1"})
+    write_provenance(tmp_path, open_run(card, copied_run))
+    assert read_json(tmp_path / "provenance.json")["card"]["datacuts"]["t0pdfset"] == "first/1"
 
 
 @pytest.mark.parametrize("variable", ["SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])

@@ -107,7 +107,7 @@ def test_a_second_run_does_nothing_and_needs_no_theory(copied_run, small_run):
 def test_more_replicas_need_only_the_set_up_file_and_a_new_postfit(copied_run):
     status, modules = imported("fit", copied_run, "--replicas", "30-37", NNPDF_THEORY_PATH="")
     assert status == 0 and "tensorflow" in modules
-    assert not modules & {"pineappl", "hoppet", "neopdf", "nnpdf_data"}
+    assert not modules & {"pineappl", "hoppet", "neopdf", "yaml_rs"}
     assert "Run `nnpdf postfit` again" in refusal("export", copied_run)
     passed = nnpdf("postfit", copied_run)["passed"]
     info = copied_run / "lhapdf/small/small.info"

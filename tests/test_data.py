@@ -3,7 +3,9 @@ import math
 
 import numpy as np
 import pytest
-from support import card_text, nnpdf, read_json
+from hypothesis import given
+from hypothesis import strategies as st
+from support import QUICK_CARD, card_text, nnpdf, read_json, refusal, write_card
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.catalogue import find_dataset
@@ -32,7 +34,7 @@ def test_filter_keeps_the_points_that_validphys_keeps(shared, tmp_path):
     assert {name: entry["kept"] for name, entry in result["datasets"].items()} == read_json(
         shared / "reference/kept_points_nnpdf40_like.json"
     )
-    assert read_json(tmp_path / "nnpdf40-like/cuts.json") == result
+    assert read_json(tmp_path / "nnpdf40-like/cuts.json").items() > result.items()
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -57,6 +59,25 @@ def test_rules_can_be_dropped_and_added_under_other_names():
     standard = kept(name)
     replaced = kept(name, drop_internal_rules=[name], added_filter_rules=[rule])
     assert len(replaced) and [*replaced, *standard] == list(range(find_dataset(name).size))
+
+
+@given(st.floats(0, 1), st.floats(1, 5000), st.integers(0, 50))
+def test_added_rules_keep_just_the_points_that_meet_them_all(x, q2, index):
+    name = "HERA_CC_318GEV_EM-SIGMARED"
+    points, rules = (
+        read_kinematics(find_dataset(name)),
+        [f"x > {x} or Q2 < {q2}", f"idat != {index}"],
+    )
+    expected = [
+        n for n in kept(name) if (points[n]["x"] > x or points[n]["Q2"] < q2) and n != index
+    ]
+    added = [{"dataset": name, "rule": rules[0]}, {"process_type": "DIS_ALL", "rule": rules[1]}]
+    assert list(kept(name, added_filter_rules=added)) == expected
+
+
+def test_cuts_that_leave_nothing_name_the_dataset(tmp_path):
+    card = write_card(tmp_path / "card.yml", {"datacuts.q2min": 1e9}, QUICK_CARD)
+    assert "the cuts leave no point of HERA" in refusal("filter", card, cwd=tmp_path)
 
 
 def test_an_unknown_variable_is_named_beside_the_known_ones():

@@ -1,6 +1,7 @@
 import os
 import shutil
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -29,7 +30,8 @@ NODES = [0, 60, 130, 195]
 @pytest.fixture(scope="module")
 def operator(tmp_path_factory):
     path = tmp_path_factory.mktemp("share") / "ekos" / "eko_40000000.tar"
-    compute_operator(THEORY, X_GRID[NODES], path, 1, [(1.65, 4), (4.92, 4), (4.92, 5), (100.0, 5)])
+    with patch("nnpdf_tools.theory.eko_operator.q_grids", lambda *_: [[1.65, 4.92], [4.92, 100]]):
+        compute_operator(THEORY, X_GRID[NODES], path, 1)
     return path
 
 

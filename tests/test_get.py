@@ -94,7 +94,7 @@ def test_a_bad_archive_installs_nothing(home, tmp_path, members, why):
     assert why in refusal(
         "get", "theory", 7, "--from", archive(tmp_path / "a.tgz", members), **home
     )
-    assert installed(tmp_path) == []
+    assert installed(tmp_path) == [] and not list(tmp_path.rglob("escaped"))
 
 
 def test_a_plain_archive_that_is_cut_between_two_files_is_refused(home, tmp_path):

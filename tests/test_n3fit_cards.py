@@ -252,7 +252,7 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
     run = open_run(tmp_path / "card.yml", tmp_path / "run")
     if run.card.kfold:
         (trial,) = scan(run, 1, 1, None)["trials"]
-        assert len(trial["good"]) == len(run.card.kfold.partitions)
+        assert len(trial["good"]) == len(run.card.kfold.partitions) and max(trial["good"]) > 0
         return
     replicas = Fit(run, 4).replicas(range(1, 5))["replicas"]
     assert min(replica["chi2_per_point"] or 99 for replica in replicas) < 3

@@ -111,7 +111,7 @@ def test_level_1_noise_is_scaled_to_the_truth_and_independent_between_blocks_and
     twins = [measurement(name, [5.0], [[1.0]], (None,), True) for name in "AB"]
     settings = card("A", "B", closuretest={"fakepdf": "any", "fakenoise": True})
     truth = np.array([10.0, 10.0])
-    drawn = closure_data(settings, combine(twins, truth), truth, None, range(4000))
+    drawn = map(closure_data(settings, combine(twins, truth), truth, None), range(4000))
     pulls = (np.array([data.central for data in drawn]) - truth) / 2
     assert np.cov(np.hstack([pulls[1:], pulls[:-1]]).T) == pytest.approx(np.eye(4), abs=0.08)
     assert pulls.mean(axis=0) == pytest.approx(0, abs=0.06)

@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 
 import h5py
@@ -8,7 +9,7 @@ from support import ROOT, nnpdf
 
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.atomic import replacing, write_text
+from nnpdf_tools.storage.atomic import remove_abandoned_drafts, replacing, write_text
 from nnpdf_tools.training import backend
 
 
@@ -38,6 +39,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         draft.write_text("ne")
         raise OSError(errno.ENOSPC, "full")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("f", "old")]
+
+
+def test_only_old_drafts_are_removed_and_never_the_only_copy(tmp_path):
+    for name in ("a/b/.partial-old", ".partial-new", ".partial-only/.replaced"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in ("a/b/.partial-old", ".partial-only"):
+        os.utime(tmp_path / name, (0, 0))
+    remove_abandoned_drafts(tmp_path)
+    assert {path.name for path in tmp_path.rglob(".partial-*")} == {".partial-new", ".partial-only"}
 
 
 def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):

@@ -247,6 +247,16 @@ def test_stopping(values, positivity, status, best, stop):
     assert (stopping.status(record), record.best_step, record.stop_step) == (status, best, stop)
 
 
+def test_a_chain_of_improvements_is_not_cut_short_by_skipping_its_steps():
+    changes = {"parameters.epochs": 100, "parameters.stopping_patience": 0.1}
+    settings = parse_card(card_text(changes), "card").parameters
+    record = backend.to_device(stacked([stopping.initial_record()]))
+    for step, value in ((0, 9.0), (24, 8.0), (49, 7.0), (74, 7.5), (99, 1.0)):
+        figures = stopping.Figures(np.int32(step), value, value, np.full(2, value), True)
+        record = stopping.judge(settings, record, backend.to_device(stacked([figures])))
+    assert (record.best_step, record.stop_step) == (49, 59)
+
+
 def test_tangents_miss_only_the_second_order(small_run, trained):
     tables = read_setup(small_run[0] / "setup.h5").tables
     anchor = plain_xf(trained, tables.x)[..., None]

@@ -68,7 +68,7 @@ def score_trial(
     if kfold.loss_type == "phi2":  # where the largest is the best
         extra = np.mean([sum(p.values()) for p in penalties]) if kfold.penalties_in_loss else 0
         spread = -statistic(kfold.fold_statistic, np.negative(phi2s), kfold.reduce_proportion)
-        combined, losses = 1 / max(spread, 1e-300) + float(extra), chi2
+        combined = 1 / max(spread, 1e-300) + float(extra)
     else:
         combined = statistic(kfold.fold_statistic, losses, kfold.reduce_proportion)
     if not np.isfinite([combined, *chi2, *phi2s, *losses]).all():
@@ -99,7 +99,7 @@ def _score_fold(
     if kfold.loss_type == "chi2":
         loss = statistic(kfold.replica_statistic, chi2 + added, kfold.reduce_proportion)
     elif kfold.loss_type == "phi2":
-        loss = spread
+        loss = chi2.mean()  # for the threshold; the loss of a trial is made from all its phi2
     else:
         by_validation = np.argsort([replica.chi2_validation for replica in replicas])
         best = by_validation[: _share(len(replicas), kfold.reduce_proportion)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nnpdf_tools.analysis.vetoes import INTEGRABLE_FLAVOURS
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.pdf.bases import PARTONS, flavours_to_members, in_members
@@ -11,11 +12,8 @@ from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.sum_rules import quadrature
 from nnpdf_tools.pdf.tabulated import Tabulated
 
-LUMINOSITIES = ("gg", "qg", "qq", "qqbar")
-
 _QUARKS = [PARTONS.index(quark) for quark in (1, 2, 3, 4, 5, 6)]
 _ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
-_INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
 
 
 def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
@@ -36,7 +34,7 @@ def distance(one: Float[Array, "replica ..."], other: Float[Array, "replica ..."
 
 
 def luminosities(pdf: Tabulated, mass: float, root_s: float) -> Float[Array, "replica 4"]:
-    """Return 1/s int dx/x f_i(x, M) f_j(tau/x, M) with tau = M^2 / s, summed over each channel."""
+    """Return 1/s int dx/x f_i(x, M) f_j(tau/x, M) with tau = M^2 / s, for gg, qg, qq and qqbar."""
     log_tau = 2 * np.log(mass / root_s)
     t, weights = np.polynomial.legendre.leggauss(40)
     one = pdf.xf(np.exp(log_tau * (t + 1) / 2), mass)
@@ -83,7 +81,7 @@ def next_exponent_ranges(
             "smallx": envelope(
                 alpha[:, : 1 if name in ("sng", "g") else 2, number],
                 -np.inf,
-                1 if name in _INTEGRABLE else 2,
+                1 if name in INTEGRABLE_FLAVOURS else 2,
             ),
             "largex": envelope(beta[:, :, number], 0, np.inf),
         }

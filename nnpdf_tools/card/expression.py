@@ -64,6 +64,9 @@ def _formula(node: ast.expr) -> Formula:
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(
             type(op) in _OPERATORS for op in ops
         ):
+            # The middle of a chain is built twice, so nested chains would take exponential time.
+            if any(isinstance(n, ast.Compare) for middle in rest[:-1] for n in ast.walk(middle)):
+                raise ValueError("has a comparison in the middle of a chain; join them with and")
             links = zip(ops, [left, *rest], rest, strict=False)
             return _joined(all, [_applied(_OPERATORS[type(op)], a, b) for op, a, b in links])
     raise ValueError(

@@ -68,9 +68,11 @@ def parse_card(text: bytes | str, source: str) -> Card:
 
 def load(schema: type[S], path: Path) -> S:
     try:
-        if path.stat().st_size > MAX_BYTES:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
             raise InputError(f"{path} is not a card: it is larger than the limit of 1 MiB.")
-        return parse(schema, path.read_bytes(), str(path))
+        return parse(schema, text, str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a card or a run directory.") from None
 

@@ -1,6 +1,7 @@
 """The card's `parameters`: the network, the optimiser and the stopping."""
 
 from itertools import pairwise
+from math import log10
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from nnpdf_tools.card.values import Fraction, NotNegative, Positive, Section, Wh
 
 GENETIC, MUTANTS = "GA", 80
 MAX_WEIGHTS = 10**7
+STEPS_PER_MULTIPLIER = 100
 LEARNING_RATES = {
     "Nadam": 1e-3, "Adam": 1e-2, "Amsgrad": 1e-2, "Adamax": 1e-3, "Adagrad": 1e-3,
     "Adadelta": 1.0, "RMSprop": 1e-2, "SGD": 1e-2,
@@ -106,19 +108,30 @@ class Parameters(Section):
             raise ValueError("cannot have dropout without gradients or hidden layers; set it to 0")
         if self.layer_type != "dense" and "square_singlet" in self.activation_per_layer:
             raise ValueError("cannot have square_singlet with a network per flavour; change one")
-        if self.weights * (1 + MUTANTS * self.is_genetic) > MAX_WEIGHTS:
+        for name, schedule in (
+            ("positivity", self.positivity),
+            ("integrability", self.integrability),
+        ):
+            if abs(log10(schedule.multiplier or 1)) * self.epochs / STEPS_PER_MULTIPLIER > 300:
+                raise ValueError(f"has a {name}.multiplier that overflows; bring it nearer to 1")
+        if self.weights > MAX_WEIGHTS:
             raise ValueError(
                 f"has more than the limit of {MAX_WEIGHTS:,} weights for a replica and any mutants "
                 "of it; lower nodes_per_layer"
             )
         return self
 
-    @property
-    def weights(self) -> int:
-        """How many a replica has, biases included, with two inputs."""
+    def kernel_shapes(self, inputs: int) -> list[tuple[int, int, int]]:
+        """Return [net, output, input] for each layer."""
         *hidden, flavours = self.nodes_per_layer
         nets = 1 if self.layer_type == "dense" else flavours
-        return nets * sum((m + 1) * n for m, n in pairwise((2, *hidden, flavours // nets)))
+        return [(nets, n, m) for m, n in pairwise((inputs, *hidden, flavours // nets))]
+
+    @property
+    def weights(self) -> int:
+        """How many a replica and its mutants have, biases included."""
+        one = sum(nets * n * (m + 1) for nets, n, m in self.kernel_shapes(2))
+        return one * (1 + MUTANTS * self.is_genetic)
 
     @property
     def patience(self) -> int:

@@ -59,6 +59,7 @@ class StoppingLimits(Limits):
 
 class MultiplierLimits(Limits):
     min_multiplier: Positive | None = None
+    """This pair is sampled uniformly."""
     max_multiplier: Positive | None = None
     min_initial: Positive | None = None
     """This pair is sampled uniformly in the logarithm."""

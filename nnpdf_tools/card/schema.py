@@ -215,7 +215,7 @@ class Card(Section):
     drop_internal_rules: Names = ()
     """Datasets whose own standard cuts are dropped. Those of a process type stay."""
     added_filter_rules: tuple[CutRule, ...] = ()
-    norm_threshold: Positive | None = None
+    norm_threshold: Annotated[float, Field(ge=1e-6)] | None = None
     """For a value k, raise the eigenvalues of the correlation matrix to 1/k^2."""
     theory: TheoryInput
     theorycovmatconfig: TheoryCovariance | None = None
@@ -322,6 +322,18 @@ class Card(Section):
     def held_out(self) -> set[str]:
         """The datasets that are predicted but not fitted."""
         return {name for names in self._left_out().values() for name in names}
+
+    @property
+    def fitted(self) -> set[str]:
+        return set(self.dataset_names) - self.held_out
+
+    @property
+    def theory_errors_in_loss(self) -> bool:
+        return bool(self.theorycovmatconfig and self.theorycovmatconfig.use_thcovmat_in_fitting)
+
+    @property
+    def theory_errors_in_noise(self) -> bool:
+        return bool(self.theorycovmatconfig and self.theorycovmatconfig.use_thcovmat_in_sampling)
 
     def differences(self, other: "Card", also: Collection[str] = ()) -> list[str]:
         """Return the keys that would make the other card's replicas differ from this one's."""

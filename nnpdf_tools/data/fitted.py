@@ -100,9 +100,8 @@ def prepare(
     only: Collection[str] | None = None,
 ) -> Data:
     """Join datasets with the covariances that the card asks for, in the loss and in the noise."""
-    config = card.theorycovmatconfig
-    in_loss = theory if config and config.use_thcovmat_in_fitting else None
-    in_noise = theory if config and config.use_thcovmat_in_sampling else None
+    in_loss = theory if card.theory_errors_in_loss else None
+    in_noise = theory if card.theory_errors_in_noise else None
     data = combine(measurements, t0, in_loss, only, card.norm_threshold)
     sampling = None
     if card.separate_multiplicative:

@@ -28,6 +28,14 @@ def info_path(folder: Path) -> Path:
     return folder / f"{folder.name}.info"
 
 
+def read_info(folder: Path) -> dict[str, Any]:
+    """Return the keys of a set, with every scalar as text, or raise ValueError."""
+    try:
+        return dict(yaml.load(info_path(folder).read_bytes(), yaml.BaseLoader))
+    except (yaml.YAMLError, TypeError) as error:
+        raise ValueError(error) from None
+
+
 def member_path(folder: Path, member: int) -> Path:
     return folder / f"{folder.name}_{member:04d}.dat"
 
@@ -79,13 +87,13 @@ class Member:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            info = yaml.load(info_path(path.parent).read_bytes(), yaml.BaseLoader)
+            info = read_info(path.parent)
             self._partons = {int(parton) or 21 for parton in info["Flavors"]}
             self._x_min, self._q_min = float(info["XMin"]), float(info["QMin"])
             self._floor = _FLOORS[int(info.get("ForcePositive", 0))]
             parse_grids(path.read_bytes())  # NeoPDF would abort the process over a damaged one
             self._pdf = _with_lhapdf(path) if find_spec("lhapdf") else _with_neopdf(path)
-        except (yaml.YAMLError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"{path} or its .info is damaged ({error}). Install it again."
             ) from None

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import yaml
 from scipy.interpolate import make_interp_spline
 from scipy.stats import norm
 
@@ -13,7 +12,7 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import log_log
-from nnpdf_tools.pdf.reading import info_path, member_path, parse_grids
+from nnpdf_tools.pdf.reading import member_path, parse_grids, read_info
 
 _REPLICAS_OF_HESSIAN_SET = 300
 
@@ -47,7 +46,7 @@ def _covers(block: tuple[Array, Array, Array], x: float, q: float) -> bool:
 
 def read_set(folder: Path) -> Tabulated:
     try:
-        info = yaml.load(info_path(folder).read_bytes(), yaml.BaseLoader)
+        info = read_info(folder)
         kind, _, extras = info.get("ErrorType", "replicas").partition("+")
         count = int(info["NumMembers"]) - 2 * len(extras.split("+")) * bool(extras)
         paths = [p for n in range(count) if (p := member_path(folder, n)).is_file()]
@@ -63,7 +62,7 @@ def read_set(folder: Path) -> Tabulated:
             blocks.append((x, q, values))
         level = float(info.get("ErrorConfLevel", 68.27))
         return Tabulated(folder.name, blocks, _mixing(kind, len(paths), level))
-    except (yaml.YAMLError, LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{folder} is damaged ({error}). Install it again.") from None
 
 

@@ -1,6 +1,6 @@
 """Draw a replica's pseudodata, and its split into training and validation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -56,19 +56,15 @@ def _pseudodata(card: Card, data: Data, replica: int) -> Float[Array, "point"]:
 
 
 def closure_data(
-    card: Card,
-    data: Data,
-    truth: Float[Array, "point"],
-    theory: Float[Array, "point point"] | None,
-    fits: Iterable[int],
-) -> list[Data]:
-    """Return the data of each fit of a closure test: the truth, with noise at level 1."""
-    closure, config = card.closure, card.theorycovmatconfig
+    card: Card, data: Data, truth: Float[Array, "point"], theory: Float[Array, "point point"] | None
+) -> Callable[[int], Data]:
+    """Give the data of any fit of a closure test: the truth, with noise at level 1."""
+    closure = card.closure
     if closure is None or not closure.fakenoise:
-        return [data.with_central(truth) for _ in fits]
-    theory = theory if config and config.use_thcovmat_in_sampling else None
-    law = combine(data.measurements, truth, theory, norm_threshold=card.norm_threshold)
-    return [data.with_central(truth + noise(law, closure.filterseed, "level 1", f)) for f in fits]
+        return lambda _: data.with_central(truth)
+    in_noise = theory if card.theory_errors_in_noise else None
+    law = combine(data.measurements, truth, in_noise, norm_threshold=card.norm_threshold)
+    return lambda fit: data.with_central(truth + noise(law, closure.filterseed, "level 1", fit))
 
 
 def noise(data: Data, seed: int, purpose: str, draw: int) -> Float[Array, "point"]:

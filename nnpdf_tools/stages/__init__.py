@@ -1,1 +1,1 @@
-"""One file per command: read the run directory, compute, write."""
+"""The commands, which read the run directory, compute and write, and what they share."""

@@ -18,11 +18,12 @@ from nnpdf_tools.pdf.bases import fit_to_evolution
 from nnpdf_tools.pdf.reading import Member
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.workshop import make_workshop
-from nnpdf_tools.stages.earlier_results import find_starts, read_starts, select_methodologies
 from nnpdf_tools.stages.filter import record_cuts
 from nnpdf_tools.stages.inputs import find_inputs
+from nnpdf_tools.stages.methodologies import select_methodologies
 from nnpdf_tools.stages.predictions import predict, predict_all, read_observables
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.starts import find_starts, read_starts
 from nnpdf_tools.stages.stored import Setup, search_paths
 from nnpdf_tools.storage.digests import joined, sha256_of
 from nnpdf_tools.storage.run_directory import RunDirectory
@@ -93,8 +94,7 @@ class Assembly:
         theory = self._theory_covariance()
         sizes = np.array([len(s.kept) for s in inputs.constraints], int)
         correlated = correlated_points(measurements, theory)
-        fitted = set(card.dataset_names) - card.held_out
-        with_t0 = partial(prepare, card, measurements, theory=theory, only=fitted)
+        with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
             from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
 
@@ -103,7 +103,7 @@ class Assembly:
         data = with_t0(t0)
         return Setup(
             theory=inputs.theory,
-            data=closure_data(card, data, t0, theory, [0])[0] if card.closure else data,
+            data=closure_data(card, data, t0, theory)(0) if card.closure else data,
             t0=t0,
             correlated=correlated,
             tables=tables,

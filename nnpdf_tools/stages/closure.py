@@ -15,7 +15,7 @@ from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.postfit import judge
 from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_replica, read_setup
+from nnpdf_tools.stages.stored import read_replica, read_setup, run_stamp
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
@@ -66,13 +66,13 @@ def _sum_up(run: Run, predictions: list[Float[Array, "replica point"]]) -> dict[
         "fits": len(predictions),
         "replicas": card.replicas,
         "passed": sum(map(len, predictions)),
-        "in_sample": sample(set(card.dataset_names) - card.held_out),
+        "in_sample": sample(card.fitted),
         "out_of_sample": sample(card.held_out) if card.held_out else {},
         "datasets": {name: estimators.on(part([name])) for name in card.dataset_names},
     }
     with replacing(run.files.closure_summary) as draft:
         draft.mkdir()
-        hdf5.write(draft / "estimators.h5", "closure", result)
+        hdf5.write(draft / "estimators.h5", "closure", run_stamp(run) | result)
         write_provenance(draft, run)
         save_section(draft, closure_section(result))
     return result | {"summary": str(run.files.closure_summary)}

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from nnpdf_tools import __version__
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.reading import info_path, member_path
+from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.pdf.writing import SetLayout, write_info, write_member
 from nnpdf_tools.stages.evolve import unevolved
 from nnpdf_tools.stages.provenance import FILE_NAME, write_provenance
@@ -82,6 +81,6 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
 
 def _earlier_info(folder: Path) -> dict[str, Any]:
     try:
-        return dict(yaml.load(info_path(folder).read_bytes(), yaml.BaseLoader))
-    except (OSError, yaml.YAMLError, TypeError, ValueError):
+        return read_info(folder)
+    except (OSError, ValueError):
         return {}

@@ -106,8 +106,7 @@ def _fitted_data(card: Card, setup: Setup, fold: int) -> Callable[[Array | None]
     """Give a fold's data for any T0. Held-out points go before the covariance is factorised."""
     assert card.kfold is not None, "the card was checked"
     partition = card.kfold.partitions[fold]
-    left_out = card.held_out.union(() if partition.overfit else partition.datasets)
-    only = set(card.dataset_names) - left_out
+    only = card.fitted.difference(() if partition.overfit else partition.datasets)
     return partial(
         prepare, card, setup.data.measurements, theory=setup.theory_covariance, only=only
     )

@@ -36,7 +36,7 @@ def future_chi2(run: Run) -> dict[str, Any]:
     future = sorted(run.card.held_out)
     return {
         "replicas": len(predictions),
-        "fitted": chi2(set(run.card.dataset_names) - set(future)),
+        "fitted": chi2(run.card.fitted),
         "future": chi2(future),
         "datasets": {name: chi2([name]) for name in future},
     }

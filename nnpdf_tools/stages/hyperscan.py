@@ -13,10 +13,11 @@ from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.folds import FoldFitter
 from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.scan_checks import check_scan
 from nnpdf_tools.stages.setupfit import set_up
 from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.storage.locks import lock, try_lock
-from nnpdf_tools.storage.trials import PROPOSED, Trial, read_trials, write_trial
+from nnpdf_tools.storage.trials import PROPOSED, Trial, finished, read_trials, write_trial
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 
@@ -52,29 +53,7 @@ def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
 
 
 def _prepare(run: Run) -> None:
-    from nnpdf_tools.stages.search_space import scans_something
-
-    card = run.card
-    if card.hyperscan_config is None or card.kfold is None:
-        raise InputError(f"{run.source} needs hyperscan_config and kfold for a scan. Add them.")
-    if card.trial_specs or card.load or card.load_weights_from_fit or card.parameters.is_genetic:
-        raise InputError(f"{run.source}: a scan takes no trial_specs, load or GA. Remove that.")
-    if not scans_something(card.hyperscan_config):
-        raise InputError(f"{run.source}: hyperscan_config leaves nothing to choose. Widen a range.")
-    if card.kfold.loss_type == "phi2" and card.replicas == 1:
-        raise InputError(f"{run.source}: one replica has no phi2. Raise replicas.")
-    folds = card.kfold
-    if (folds.replica_statistic == "std" and card.replicas == 1) or (
-        folds.fold_statistic == "std" and (len(folds.partitions) == 1 or folds.loss_type == "phi2")
-    ):
-        raise InputError(f"{run.source}: the statistic std of kfold ranks nothing here. Change it.")
-    fitted = set(card.dataset_names) - card.held_out
-    for number, partition in enumerate(card.kfold.partitions):
-        key = f"{run.source}: kfold.partitions[{number}]"
-        if unknown := [name for name in partition.datasets if name not in fitted]:
-            raise InputError(f"{key} has {', '.join(unknown)}, which is not fitted. Remove it.")
-        if set(partition.datasets) == fitted and not partition.overfit:
-            raise InputError(f"{key} has every dataset, and leaves none to fit. Remove some.")
+    check_scan(run.card, str(run.source))
     set_up(run)
 
 
@@ -89,7 +68,7 @@ class _Queue:
         return bool(self._unfinished(read_trials(self._run.files)))
 
     def _unfinished(self, trials: list[Trial]) -> list[int]:
-        return sorted(self._wanted - {t["id"] for t in trials if t["status"] != PROPOSED})
+        return sorted(self._wanted - {trial["id"] for trial in finished(trials)})
 
     def claim(self) -> Trial | None:
         from nnpdf_tools.stages.search_space import propose
@@ -121,7 +100,7 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
 
     folder = run.files.scan_summary
     with lock(run.files.lock("scan")), replacing(folder) as draft:
-        trials = [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]
+        trials = finished(read_trials(run.files))
         selected = select_trials(trials, select)
         draft.mkdir()
         write_provenance(draft, run)

@@ -46,7 +46,7 @@ def leave_if_orphaned(*_: object) -> None:
 def _serve(pipe: Connection, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
     try:
         pipe.send((function(*arguments), None))
-    except StageError as error:
+    except (StageError, MemoryError) as error:
         pipe.send((None, error))
     except (KeyboardInterrupt, BrokenPipeError):
         pass

@@ -46,15 +46,31 @@ def stamp(card: Card, inputs_digest: str) -> dict[str, str]:
 
 
 def write_provenance(folder: Path, run: Run, members: Iterable[int] = ()) -> None:
-    """Such a folder gets published, so inputs are named without their place on this machine."""
+    """Such a folder gets published, so files are named without their place on this machine."""
     setup = hdf5.read(run.files.setup, "set-up", ["inputs_digest", "input_files", "input_digests"])
-    names = ("/".join(Path(name).parts[-2:]) for name in setup["input_files"])
+    names = map(_short_name, setup["input_files"])
     inputs = sorted(set(zip(names, setup.get("input_digests", ()), strict=False)))
-    stored = (hdf5.read(run.files.replica(r), "replica", ["provenance"]) for r in members)
-    trained = {json.dumps(json.loads(entry["provenance"])["versions"]) for entry in stored if entry}
-    content = origin(run.card) | {
+    trained = {json.dumps(_versions_of(run.files.replica(replica))) for replica in members}
+    content = _without_folders(origin(run.card)) | {
         "replica_versions": [*map(json.loads, sorted(trained))],
         "inputs_digest": setup["inputs_digest"],
         "inputs": [{"file": name, "sha256": sha256} for name, sha256 in inputs],
     }
     (folder / FILE_NAME).write_text(json.dumps(content, indent=1) + "\n", encoding="ascii")
+
+
+def _versions_of(replica: Path) -> Any:
+    stored = hdf5.read(replica, "replica", ["provenance"])
+    return json.loads(stored["provenance"])["versions"] if stored else {"nnpdf-tools": "0.1.0"}
+
+
+def _short_name(name: str) -> str:
+    """Keep the folder where it tells one dataset's data.yaml from another's, or names a set."""
+    path = Path(name)
+    return "/".join(path.parts[-2 if path.suffix == ".yaml" or path.name.isdecimal() else -1 :])
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_folders(inner) for key, inner in value.items()}
+    return _short_name(value) if isinstance(value, str) and value.startswith("/") else value

@@ -29,7 +29,7 @@ from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
-from nnpdf_tools.storage.trials import PROPOSED, read_trials
+from nnpdf_tools.storage.trials import finished, read_trials
 from nnpdf_tools.theory.convolution import convolve
 
 _HIGH_SCALE = 100.0
@@ -63,7 +63,7 @@ def _members(run: Run, against: str | None) -> list[int]:
 
 def _of_the_tests(run: Run) -> list[Section]:
     sections = []
-    if trials := [trial for trial in read_trials(run.files) if trial["status"] != PROPOSED]:
+    if trials := finished(read_trials(run.files)):
         selected = [trial for trial in trials if run.files.selected_card(trial["id"]).exists()]
         sections.append(scan_section(trials, selected))
     if (path := run.files.closure_summary / "estimators.h5").exists():
@@ -107,8 +107,8 @@ def _of_the_fit(run: Run, against: str | None) -> Iterator[Section]:
 
 
 def _total(run: Run, setup: Setup, members: Members) -> list[float]:
-    fitted = set(run.card.dataset_names) - run.card.held_out
-    return data.figures_of_merit(setup.unweighted(run.card, setup.t0, fitted), members.predictions)
+    fitted = setup.unweighted(run.card, setup.t0, run.card.fitted)
+    return data.figures_of_merit(fitted, members.predictions)
 
 
 def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> Iterator[Section]:

@@ -39,10 +39,10 @@ class Run:
             )
 
     @staticmethod
-    def stored_card(path: Path, kind: str) -> Card:
+    def card_of_replica(path: Path) -> Card:
         from nnpdf_tools.storage import hdf5
 
-        return _stored_card(hdf5.read(path, kind, ["card"])["card"], path)
+        return _stored_card(hdf5.read(path, "replica", ["card"])["card"], path)
 
     def check_replicas(self, inputs_digest: str | None = None) -> None:
         """Refuse to mix replicas of other cards, or of other inputs than those of the set-up."""
@@ -53,7 +53,10 @@ class Run:
                 "inputs_digest"
             ]
         for path, kind in self.files.results():
-            if keys := self.differences_from(path, kind, inputs_digest):
+            keys = []
+            with hdf5.unless_gone(path):
+                keys = self.differences_from(path, kind, inputs_digest)
+            if keys:
                 raise InputError(
                     f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
                     "Undo the change, or start a new run with -o."

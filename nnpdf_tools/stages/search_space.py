@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Architectures, MultiplierLimits, OptimizerChoice, SearchSpace
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.storage.trials import PROPOSED, Trial
+from nnpdf_tools.storage.trials import PROPOSED, Trial, finished
 
 _DROPOUT_STEPS = 3
 
@@ -20,9 +20,9 @@ def propose(
     config: SearchSpace, base: Parameters, seed: int, number: int, history: Sequence[Trial]
 ) -> Trial:
     """Return trial `number`. It depends only on the card and on the trials that have finished."""
-    space, finished = _space(config), [t for t in history if t["status"] != PROPOSED]
+    space = _space(config)
     domain, trials = Domain(None, space), Trials()
-    for trial in finished:
+    for trial in finished(history):
         result = {"status": STATUS_OK, "loss": trial["loss"]}
         drawn = {
             key: [trial["draws"][key]] if key in trial["draws"] else [] for key in domain.params

@@ -29,7 +29,9 @@ def set_up(run: Run) -> None:
         assembly = Assembly(run)
         with lock(run.files.lock("setup")):  # of several jobs, one does the work
             if not is_set_up(run):
-                write_setup(run.files.setup, run.card, assembly.build())
+                setup = assembly.build()
+                run.check_replicas(setup.inputs_digest)  # another job may have some by now
+                write_setup(run.files.setup, run.card, setup)
     remove_abandoned_drafts(run.files.path)
 
 
@@ -51,15 +53,14 @@ def is_set_up(run: Run) -> bool:
     stored = hdf5.read(run.files.setup, "set-up", _ABOUT_INPUTS)
     files = [Path(name) for name in stored["input_files"]]
     looks_elsewhere = not search_paths().items() <= stored["search_paths"].items()
-    if not run.files.results():
-        is_at_hand = all(file.is_file() for file in files)
-        return not (_changed(files, stored) or (looks_elsewhere and is_at_hand))
     if looks_elsewhere and not run.is_its_own_card:
         from nnpdf_tools.stages.assembly import Assembly
 
         with suppress(InputError):
             files = Assembly(run).files
     if changed := _changed(files, stored):
+        if not run.files.results():
+            return False
         more = f" and {len(changed) - _MOST_NAMED} more" * (len(changed) > _MOST_NAMED)
         news = (
             f"{', '.join(changed[:_MOST_NAMED])}{more} changed since {run.files.path} was fitted."

@@ -11,7 +11,7 @@ from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import is_set_up
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
-from nnpdf_tools.storage.trials import PROPOSED, read_trials
+from nnpdf_tools.storage.trials import finished, read_trials
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -39,18 +39,14 @@ def describe(run: Run) -> dict[str, Any]:
         "replicas": [replica_summary(files, replica) for replica in ids],
         "unfinished": unfinished,
         "members": members,
-        "trials": sum(trial["status"] != PROPOSED for trial in read_trials(files)),
+        "trials": len(finished(read_trials(files))),
         "closure_replicas": sum(len(fit.replica_ids()) for fit in files.closure_fits()),
     }
 
 
 def _unfinished(run: Run, replica: int) -> dict[str, Any]:
-    path = run.files.checkpoint(replica)
-    try:
+    path, epoch = run.files.checkpoint(replica), None
+    with hdf5.unless_gone(path):
         epoch = hdf5.read(path, "checkpoint", ["epoch"])["epoch"]
-    except InputError:
-        if path.exists():  # it goes at any moment, when its replica finishes
-            raise
-        epoch = None
     state = "training" if is_held(run.files.claim(replica)) else "saved" if epoch else "waiting"
     return {"id": replica, "state": state, "saved_epoch": epoch}

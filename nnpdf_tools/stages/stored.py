@@ -41,8 +41,7 @@ class Setup:
 
     def theory_errors(self, card: Card) -> Float[Array, "point point"] | None:
         """Return the theory covariance, if it is part of chi2."""
-        config = card.theorycovmatconfig
-        return self.theory_covariance if config and config.use_thcovmat_in_fitting else None
+        return self.theory_covariance if card.theory_errors_in_loss else None
 
     def unweighted(self, card: Card, t0: Array | None, datasets: Collection[str]) -> Data:
         """Return some datasets, fitted or not, with the covariance that judges a prediction."""

@@ -1,5 +1,6 @@
 """`nnpdf theory build`: make the FK tables that a theory lacks, a slice of them on each rank."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -105,7 +106,7 @@ def _plan(
 
 
 def _read_changes(parameters: str) -> TheoryChanges:
-    if parameters.replace("_", "").isdecimal():
+    if re.fullmatch(r"\d(_?\d){0,17}", parameters, re.ASCII):
         return TheoryChanges.model_validate({"base": parameters})
     if not Path(parameters).is_file():
         raise InputError(f"--theory {parameters} is neither a number nor a file. Give one of them.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from time import monotonic
 
 from nnpdf_tools.card.loader import parse
@@ -14,9 +14,9 @@ from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.checkpoints import InHand
-from nnpdf_tools.stages.earlier_results import EVERY_REPLICA
 from nnpdf_tools.stages.provenance import stamp
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.starts import EVERY_REPLICA
 from nnpdf_tools.stages.stored import Replica, read_setup, write_replica
 from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.training.ensemble import Ensemble, Fitted, Order
@@ -41,6 +41,11 @@ class Worker:
     def _reduced(self) -> ReducedData:
         return self.workshop.reduced(self.setup.data, self.setup.t0)
 
+    @cached_property
+    def _closure_data(self) -> Callable[[int], Data]:
+        card, setup = self._run.card, self.setup
+        return lru_cache(1)(closure_data(card, setup.data, setup.t0, setup.theory_covariance))
+
     def ensemble(self, methodology: int = 0) -> Ensemble:
         if methodology not in self._ensembles:
             card = self._run.card
@@ -55,21 +60,15 @@ class Worker:
 
         Fit 0 is the run's own; the rest are closure fits.
         """
-        run, setup = self._run, self.setup
-        fits, data = sorted({fit for fit, _ in wanted} - {0}), {0: setup.data}
-        if fits:
-            drawn = closure_data(run.card, setup.data, setup.t0, setup.theory_covariance, fits)
-            data |= zip(fits, drawn, strict=True)
-        count = len(setup.methodologies) or 1
+        count = len(self.setup.methodologies) or 1
         for methodology in dict.fromkeys(replica % count for _, replica in wanted):
             alike = [(fit, replica) for fit, replica in wanted if replica % count == methodology]
-            self._train_alike(self.ensemble(methodology), alike, data, report)
+            self._train_alike(self.ensemble(methodology), alike, report)
 
     def _train_alike(
         self,
         ensemble: Ensemble,
         wanted: list[tuple[int, int]],
-        data: Mapping[int, Data],
         report: Callable[[int], None],
     ) -> None:
         run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
@@ -77,7 +76,8 @@ class Worker:
 
         def order(fit: int, replica: int) -> Order:
             start, saved = _start(self.setup.starts, replica), in_hand.saved(fit, replica)
-            return Order(fit * _IDS_PER_FIT + replica, data[fit], self._reduced, fit, start, saved)
+            data = self._closure_data(fit) if fit else self.setup.data
+            return Order(fit * _IDS_PER_FIT + replica, data, self._reduced, fit, start, saved)
 
         def save_now_and_then(epoch: int) -> bool:
             nonlocal saved_at

@@ -46,11 +46,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def remove_abandoned_drafts(folder: Path) -> None:
     """Clear up after killed jobs. One that was killed between two renames left the only copy."""
-    for scratch in [*folder.glob(".partial-*"), *folder.glob("*/.partial-*")]:
-        with suppress(OSError):
-            is_old = time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS
-            if is_old and not (scratch / _REPLACED).exists():
-                shutil.rmtree(scratch)
+    for parent, folders, _ in os.walk(folder):  # which passes over folders that have just gone
+        for scratch in (Path(parent, name) for name in folders if name.startswith(".partial-")):
+            with suppress(OSError):
+                is_old = time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+                if is_old and not (scratch / _REPLACED).exists():
+                    shutil.rmtree(scratch)
 
 
 def _keep_foreign_files(old: Path, draft: Path) -> None:

@@ -1,6 +1,7 @@
 """Versioned HDF5 files that hold a nest of dicts, lists, arrays, numbers and text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,14 @@ from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
 
-_ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
+ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
 _MAPPED_FROM_BYTES = 2**16
 
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     """Write the content atomically. A value of None is left out."""
     image = BytesIO()  # the HDF5 library does not survive a full disk
-    with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=_ALIGNMENT) as file:
+    with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=ALIGNMENT) as file:
         file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
         _write_group(file, content)
     with replacing(path) as draft:
@@ -64,6 +65,16 @@ def read(
         raise InputError(
             f"{path} cannot be read ({error}). If it is damaged, delete it to have it made again."
         ) from None
+
+
+@contextmanager
+def unless_gone(path: Path) -> Iterator[None]:
+    """Leave the block if it fails to read a file that another job has just removed."""
+    try:
+        yield
+    except InputError:
+        if path.exists():
+            raise
 
 
 def _read(item: h5py.Group | h5py.Dataset, memory: np.memmap | None) -> Any:

@@ -77,7 +77,8 @@ class RunDirectory:
         closure = (fit.replica(r) for fit in self.closure_fits() for r in fit.replica_ids()[:1])
         replicas = [*map(self.replica, self.replica_ids()), *closure]
         scan = [(self.folds, "folds")] if self.folds.exists() and self.trials() else []
-        return [(path, "replica") for path in replicas] + scan
+        saved = [(self.checkpoint(replica), "checkpoint") for replica in self.checkpoint_ids()[:1]]
+        return [(path, "replica") for path in replicas] + scan + saved
 
     @property
     def postfit(self) -> Path:

@@ -1,6 +1,7 @@
 """The trials of a scan: one JSON file each, which several jobs may read and write at once."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from nnpdf_tools import __version__
@@ -32,3 +33,7 @@ def read_trials(files: RunDirectory) -> list[Trial]:
         except (ValueError, LookupError, TypeError):
             raise InputError(f"{path} is damaged. Delete it to have it made again.") from None
     return trials
+
+
+def finished(trials: Iterable[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial["status"] != PROPOSED]

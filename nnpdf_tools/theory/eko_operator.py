@@ -24,15 +24,13 @@ from nnpdf_tools.storage.atomic import replacing
 _EKO_ORDER = [PARTONS.index(pid) for pid in flavor_basis_pids]
 
 
-def compute_operator(
-    theory: TheoryCard, x: Float[Array, "x"], path: Path, cores: int, scales: Any = None
-) -> None:
-    """`scales` has pairs of Q and nf. By default they are the nodes of an LHAPDF set."""
+def compute_operator(theory: TheoryCard, x: Float[Array, "x"], path: Path, cores: int) -> None:
+    """Evolve to the Q nodes of an LHAPDF set."""
     nf0 = theory.active_flavours(theory.Q0)
     grids = enumerate(q_grids(theory.Q0, theory.thresholds), start=nf0)
     operator = {
         "init": (theory.Q0, nf0),
-        "mugrid": scales or [(float(q), nf) for nf, grid in grids for q in grid],
+        "mugrid": [(float(q), nf) for nf, grid in grids for q in grid],
         "xgrid": np.sort(x).tolist(),
         "configs": {
             "evolution_method": "truncated",

@@ -111,5 +111,5 @@ def _forms(group: list[_Row]) -> Forms:
     matrices = np.zeros((len(group), len(columns), len(columns)), group[0].weights.dtype)
     for matrix, row in zip(matrices, group, strict=True):
         places = np.searchsorted(columns, row.columns)
-        matrix[np.ix_(places, places)] = row.weights
+        matrix[np.ix_(places, places) if len(places) < len(columns) else ...] = row.weights
     return Forms(columns.astype(np.int32), matrices)

@@ -8,6 +8,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import fit_to_partons
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.replicas.reduction import ReducedData
@@ -19,6 +20,8 @@ from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
 from nnpdf_tools.training.problem import Outcome, Progress, Task, make_problem
 from nnpdf_tools.training.trainer import Report, Trainer, default_width
+
+_MOST_WEIGHTS_IN_A_STACK = 10**8
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Ensemble:
             self.model, workshop.reduction.tables, card, workshop.constraint_sizes
         )
         self.width = width or default_width(self.problem, device)
+        if self.width * card.parameters.weights > _MOST_WEIGHTS_IN_A_STACK:
+            raise InputError(
+                f"A stack of {self.width} such networks has more than the limit of "
+                f"{_MOST_WEIGHTS_IN_A_STACK:,} weights. Lower --stack-width."
+            )
         self.recipe = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
         self._trainer = Trainer(self.problem, self.width)
 

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from nnpdf_tools.arrays import Float, Tensor
-from nnpdf_tools.card.parameters import Multiplier
+from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Algebra, Convolution, Tangents, block_product, convolve
-
-STEPS_PER_MULTIPLIER = 100
 
 _ELU_ALPHA = 1e-7
 

@@ -1,7 +1,6 @@
 """The neural network of a stack of replicas: one for all flavours, or one for each."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from keras import activations, ops
@@ -23,13 +22,11 @@ Layers = tuple[Tensor, ...]
 
 def draw_layers(settings: Parameters, inputs: int, random: np.random.Generator) -> Layers:
     """Draw one replica's kernels and biases. Only standard_normal has biases that are not zero."""
-    *hidden, flavours = settings.nodes_per_layer
-    nets = 1 if settings.layer_type == "dense" else flavours
     layers = []
-    for fan_in, fan_out in pairwise((inputs, *hidden, flavours // nets)):
-        layers.append(_kernel(settings.initializer, (nets, fan_out, fan_in), random))
+    for shape in settings.kernel_shapes(inputs):
+        layers.append(_kernel(settings.initializer, shape, random))
         is_drawn = settings.initializer == "standard_normal"
-        layers.append((random.standard_normal if is_drawn else np.zeros)((nets, fan_out)))
+        layers.append((random.standard_normal if is_drawn else np.zeros)(shape[:2]))
     return tuple(layers)
 
 

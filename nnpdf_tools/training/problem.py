@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float, Int
-from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Convolution
-from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Objective, multiplier_schedule
+from nnpdf_tools.training.loss import Objective, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
 
 _STRETCH = 25

@@ -15,10 +15,11 @@ import numpy as np
 from keras import ops, tree
 
 from nnpdf_tools.arrays import Float, Int, Tensor
+from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Tangents, tangents_at
 from nnpdf_tools.training import backend, genetic, optimizer, stopping
-from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER, Objective, Terms, chi2, loss_terms
+from nnpdf_tools.training.loss import Objective, Terms, chi2, loss_terms
 from nnpdf_tools.training.model import Nodes, Weights
 from nnpdf_tools.training.problem import Problem
 

@@ -36,24 +36,24 @@ def initial_record() -> Record:
 
 
 def judge(settings: Parameters, record: Record, now: Figures) -> Record:
-    """Steps may be skipped between two calls. A stopped replica's record stays as it is."""
+    """A stopped replica's record stays as it is.
 
-    def deadline(best_step: Tensor) -> Tensor:
-        patient = ops.where(best_step == NEVER, settings.epochs, best_step + settings.patience)
-        return ops.minimum(patient, settings.epochs)
-
+    Steps may be skipped between two calls. A best step is then in time if it ends a chain of
+    improvements, however long.
+    """
     running, finite = record.stop_step == NEVER, ops.isfinite(now.loss + now.monitored)
     low_chi2 = now.chi2[:, 1] < settings.threshold_chi2
     is_best = (
         running
         & finite
-        & (now.step <= deadline(record.best_step))
+        & (now.step <= settings.epochs)
         & (now.monitored < record.monitored - settings.stopping_delta)
         & now.is_positive
         & (low_chi2 | (record.best_step != NEVER))
     )
     best_step = ops.where(is_best, now.step, record.best_step)
-    last_step = deadline(best_step)
+    patient = ops.where(best_step == NEVER, settings.epochs, best_step + settings.patience)
+    last_step = ops.minimum(patient, settings.epochs)
     stops = running & (~finite | (now.step >= last_step))
     return Record(
         monitored=ops.where(is_best, now.monitored, record.monitored),

@@ -29,7 +29,7 @@ _LARGE_X = {"g": 4.0}
 
 
 class T0Finder:
-    """Its settings and seeds are fixed, so T0 depends only on the data and the theory."""
+    """Its settings and seeds are fixed, but for the precision, so T0 is that of data and theory."""
 
     def __init__(self, workshop: Workshop, card: Card) -> None:
         self._workshop = workshop
@@ -87,6 +87,7 @@ def _quick_card(card: Card) -> Card:
             "positivity": PositivitySets(),
             "integrability": IntegrabilitySets(),
             "genrep": False,
+            "exact_hadronic": False,
             "trvlseed": 0,
             "nnseed": 0,
             "diagonal_basis": True,

@@ -8,8 +8,8 @@ import numpy as np
 from keras import tree
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training import backend, stopping
-from nnpdf_tools.training.loss import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training.problem import Outcome, Problem, Progress, Task
 from nnpdf_tools.training.steps import State, Targets, hundred_steps, initial_state
 

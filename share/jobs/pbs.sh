@@ -1,5 +1,5 @@
 #!/bin/bash
-# PBS, on CPU nodes: qsub -v CARD=card.yml pbs.sh
+# PBS Pro or OpenPBS, on CPU nodes: qsub -v CARD=card.yml pbs.sh
 #PBS -N nnpdf
 #PBS -l select=1:ncpus=16:mpiprocs=16:mem=32gb
 #PBS -l walltime=00:30:00

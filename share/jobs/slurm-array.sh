@@ -3,7 +3,7 @@
 #SBATCH --job-name=nnpdf
 #SBATCH --array=0-13
 #SBATCH --ntasks=1
-#SBATCH --mem=2G
+#SBATCH --mem=3G
 #SBATCH --time=00:30:00
 #SBATCH --signal=B:TERM@60
 #SBATCH --requeue

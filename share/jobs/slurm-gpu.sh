@@ -10,6 +10,7 @@
 #SBATCH --requeue
 
 # One rank for each GPU. It needs the cuda extra. Only training gains from a GPU, so finish with
-# `nnpdf run CARD` elsewhere. Add the lines that load your MPI and your Python environment.
+# `nnpdf run CARD` elsewhere, which fits a tenth more replicas as spares if they are missing.
+# Add the lines that load your MPI and your Python environment.
 set -euo pipefail
 srun nnpdf fit "${1:?give a card}"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
+from nnpdf_tools.storage.hdf5 import ALIGNMENT
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -23,7 +24,6 @@ tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compile
 
 T = TypeVar("T")
 
-_ALIGNMENT = 64  # what TensorFlow demands of memory that it does not own
 _XLA_FLAGS = (
     # On these shapes YNNPACK is the fastest at matrix products, and slow at all else.
     "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
@@ -54,7 +54,7 @@ def allow_double(_: bool) -> None:
 
 
 def tensor(array: Array) -> Tensor:
-    if isinstance(array.base, np.memmap) and array.ctypes.data % _ALIGNMENT == 0:
+    if isinstance(array.base, np.memmap) and array.ctypes.data % ALIGNMENT == 0:
         # No copy on a CPU, so all the ranks of a node read the same pages of the file.
         return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
     return tf.constant(array)

@@ -52,7 +52,7 @@ def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
     changes = {"closuretest": {"fakepdf": f"{quick_run[0]}/1"}, "genrep": False, "mcseed": None}
     run = run_of(tmp_path / "zero", changes | {"parameters.epochs": 10000, "diagonal_frac": 1})
     replicas = Fit(run, 4).replicas(range(1, 5))["replicas"]
-    assert np.median([replica["chi2_per_point"] for replica in replicas]) < 0.01
+    assert np.median([replica["chi2_per_point"] or np.inf for replica in replicas]) < 0.01
     law = read_replica(
         quick_run[0] / f"replicas/replica_{quick_run[1]['postfit']['members'][0]:04d}.h5"
     )
@@ -64,7 +64,8 @@ def test_a_closure_test_resumes_and_its_fits_share_no_noise(quick_run, tmp_path)
     card = write_card(tmp_path / "c.yml", {"closuretest": closure, "replicas": 5}, QUICK_CARD)
     result = nnpdf("closure", card, "--fits", 4, cwd=tmp_path, ranks=2)
     assert (result["in_sample"]["ndata"], result["out_of_sample"]["ndata"]) == (297, 42)
-    assert 0 < result["bias_variance_ratio"] < 2.5 and sum(result["in_sample"]["pulls"]) == 4 * 297
+    fitted = result["in_sample"]  # out of sample, so few replicas say nothing
+    assert 0 < fitted["bias_variance_ratio"] < 2.5 and sum(fitted["pulls"]) == 4 * 297
     paths = sorted(tmp_path.glob("c/closure/fit_*/replicas/*.h5"))
     targets = np.array([read_replica(path).pseudodata for path in paths]).reshape(4, 5, -1)
     assert np.isnan(targets).sum() == 20 * 42

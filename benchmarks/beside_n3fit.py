@@ -15,7 +15,6 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import yaml
@@ -49,8 +48,7 @@ def steps_of_a_stack(shared: Path, card: dict[str, Any], stack: int) -> float:
     """Return how long a stack of n3fit's own fit trains: until its last replica stops."""
     fit = json.loads((shared / "reference/n3fit_dis_ensemble.json").read_bytes())["replicas"]
     epochs, patience = card["parameters"]["epochs"], card["parameters"]["stopping_patience"]
-    stops = [min(epochs, replica["best_epoch"] + patience * epochs) for replica in fit]
-    return fmean(max(stops[n : n + stack]) for n in range(0, len(stops) - stack + 1, stack))
+    return min(epochs, max(replica["best_epoch"] for replica in fit[:stack]) + patience * epochs)
 
 
 def second_rank(path: Path, card: dict[str, Any], epochs: int) -> None:

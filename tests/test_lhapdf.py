@@ -10,7 +10,7 @@ from support import ROOT, execute, nnpdf
 
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.reading import Member, find_member
-from nnpdf_tools.pdf.writing import SetLayout, write_info
+from nnpdf_tools.pdf.writing import SetLayout, as_text, write_info
 
 
 def test_real_lhapdf_loads_the_set(small_run, lhapdf_python, shared):
@@ -76,3 +76,11 @@ def test_a_description_stays_text(tmp_path_factory, description):
     write_info(path, layout, 2, {"SetDesc": description + "\n"})
     info = yaml.safe_load(path.read_bytes())
     assert (info["SetDesc"], info["XMin"]) == (description + " ", 1e-9)
+
+
+@given(st.lists(st.floats(-1e80, 1e80), min_size=6, max_size=6))
+def test_numbers_are_spelt_to_eight_digits(numbers):
+    table = np.reshape([*numbers, 0, 9.99999999e-5, -1e3, 1e-7, 9.9999999, 1.00000005], (-1, 3))
+    read = np.loadtxt(as_text(table).decode().splitlines())
+    assert read == pytest.approx(table, rel=5.01e-8, abs=1e-90)
+    assert as_text(table[2:3]) == b" 0.0000000e+00  1.0000000e-04 -1.0000000e+03\n"

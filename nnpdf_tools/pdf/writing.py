@@ -1,7 +1,6 @@
 """Write a set in LHAPDF's lhagrid1 format (arXiv:1412.7420)."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.errors import StageError
 from nnpdf_tools.pdf.bases import PARTONS
+
+_TINY, _HUGE = 1e-90, 1e90  # within these, an exponent has two digits
+_POWERS = 10.0 ** np.arange(-99, 107)
+_FIRST_DIGITS = np.array([f"{n / 1000:.3f}" for n in range(10**4)], "S")
+_LAST_DIGITS = np.array([f"{n:04d}" for n in range(10**4)], "S")
+_EXPONENTS = np.array([f"e{n:+03d}" for n in range(-99, 100)], "S")
 
 
 @dataclass(frozen=True)
@@ -67,20 +73,27 @@ def _yaml_value(value: Any) -> str:
 
 def write_member(path: Path, layout: SetLayout, xf: Float[Array, "x q parton"], kind: str) -> None:
     columns = [PARTONS.index(parton) for parton in layout.partons]
-    parts = [f"PdfType: {kind}\nFormat: lhagrid1\n"]
+    parts = [f"PdfType: {kind}\nFormat: lhagrid1\n".encode()]
     for nf in np.unique(layout.nf):
         block = xf[:, layout.nf == nf][:, :, columns].reshape(-1, len(columns))
-        parts.append(
-            _rows([layout.x])
-            + _rows([layout.q[layout.nf == nf]])
-            + " ".join(map(str, layout.partons))
-            + "\n"
-            + _rows(block)
+        nodes = (
+            " ".join(f"{v:.7e}" for v in axis) for axis in (layout.x, layout.q[layout.nf == nf])
         )
-    path.write_text("---\n".join([*parts, ""]), encoding="ascii")
+        header = "\n".join([*nodes, " ".join(map(str, layout.partons)), ""])
+        parts.append(header.encode() + as_text(block))
+    path.write_bytes(b"---\n".join([*parts, b""]))
 
 
-def _rows(rows: Float[Array, "row column"] | Sequence[Array]) -> str:
-    table = np.asarray(rows)
-    line = " ".join(["%.7e"] * table.shape[1]) + "\n"
-    return line * len(table) % tuple(table.ravel().tolist())
+def as_text(table: Float[Array, "row column"]) -> bytes:
+    """Spell each number as % .7e does, but all at once, which is several times faster."""
+    size = np.where(np.abs(table) < _TINY, 0, np.abs(table))
+    if not (size < _HUGE).all():
+        raise StageError("An evolved PDF is not finite. Tighten the thresholds of `nnpdf postfit`.")
+    exponent = np.floor(np.log10(size, where=size > 0, out=np.zeros(size.shape))).astype(int)
+    exponent += size * _POWERS[106 - exponent] >= 99_999_999.5  # it rounds up to a power of ten
+    first, rest = np.divmod(np.rint(size * _POWERS[106 - exponent]).astype(int), 10**4)
+    text = np.empty(table.shape, "S1, S5, S4, S4, S1")
+    text["f0"], text["f1"] = np.where(table < 0, b"-", b" "), _FIRST_DIGITS[first]
+    text["f2"], text["f3"] = _LAST_DIGITS[rest], _EXPONENTS[exponent + 99]
+    text["f4"] = [b" "] * (table.shape[1] - 1) + [b"\n"]
+    return text.tobytes()

@@ -53,9 +53,9 @@ def steps_of_a_stack(shared: Path, card: dict[str, Any], stack: int) -> float:
 
 def second_rank(path: Path, card: dict[str, Any], epochs: int) -> None:
     """Give each rank the same work, and see how much of the set-up file each holds alone."""
-    os.sched_setaffinity(0, CORES[:2])
     run, seconds, copied = path.with_suffix(""), [], 0
     for ranks in (1, 2):
+        os.sched_setaffinity(0, CORES[:ranks])  # or one rank would compile on both
         command("setupfit", fresh_card(path, card | {"replicas": 16 * ranks}, epochs), "-o", run)
         start = time.monotonic()
         with subprocess.Popen(words("fit", run, ranks=ranks), stdout=subprocess.DEVNULL) as fit:

@@ -19,7 +19,7 @@ from pineappl.subgrid import ImportSubgridV1
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import silenced
-from nnpdf_tools.errors import InputError, Stopped
+from nnpdf_tools.errors import InputError, StageError, Stopped
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
 from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.theory.fktable import FkTable
@@ -31,14 +31,14 @@ _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
 
 
 @contextmanager
-def panics_as(message: str) -> Iterator[None]:
+def panics_as(message: str, kind: type[StageError] = InputError) -> Iterator[None]:
     try:
         with silenced():
             yield
     except (KeyboardInterrupt, SystemExit, Stopped):
         raise
     except BaseException:  # a panic in Rust is no Exception
-        raise InputError(message) from None
+        raise kind(message) from None
 
 
 def check_protons(path: Path, hadrons: Sequence[Any]) -> None:
@@ -110,5 +110,6 @@ def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str
             grid.set_subgrid(0, *place, ImportSubgridV1(weights.astype(float)[None], nodes).into())
     for key, value in provenance.items():
         grid.set_metadata(key, value)
-    with replacing(path) as draft:
+    with replacing(path) as draft, panics_as(f"{path} cannot be written. Make room.", StageError):
         PineapplTable(grid).write_lz4(str(draft))
+        PineapplTable.read(str(draft))  # a failure to write the last bytes is not reported

@@ -58,6 +58,8 @@ def products(folder: Path) -> list[tuple[int, float]]:
 
     code = max(folder.glob("*after_optimizations.txt"), key=os.path.getsize).read_text()
     shapes = dict(re.findall(r"%(\S+) = \w+\[([\d,]+)\]", code))
+    for name, members in re.findall(r"%(\S+) = \((.*?)\) [a-z]", code):  # of tuples
+        shapes |= {f"{name}#{n}": s for n, s in enumerate(re.findall(r"\[([\d,]*)\]", members))}
     operands = dict(re.findall(r"%((?:dot|ynn_fusion)\S*) = \S+ \w+\((.*?)\)", code))
     return [
         (max(prod(map(int, shapes[o].split(","))) for o in inputs), event.duration_ps / 1e6)

@@ -23,7 +23,7 @@ class Stopped(BaseException):
     """A signal asked the program to stop. The exit status is that which a shell would give."""
 
     def __init__(self, signal: int) -> None:
-        self.exit_status = 128 + signal
+        self.signal, self.exit_status = signal, 128 + signal
 
 
 class Search:

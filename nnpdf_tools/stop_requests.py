@@ -2,9 +2,12 @@
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Timer
 from time import monotonic
+from typing import Any
 
 from nnpdf_tools.errors import Stopped
 
@@ -22,6 +25,15 @@ class _Requests:
                 signal.signal(number, self._receive)
         # A pool of workers ends them with SIGTERM.
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        sys.unraisablehook = self._send_again
+
+    def _send_again(self, lost: Any) -> None:
+        """Python drops an exception that it meets in a finaliser, as it may during an import."""
+        if not isinstance(lost.exc_value, Stopped):
+            sys.__unraisablehook__(lost)
+            return
+        self._first = None
+        Timer(0.05, os.kill, (os.getpid(), lost.exc_value.signal)).start()
 
     def _receive(self, number: int, _frame: object) -> None:
         # A batch system and mpirun may both send SIGTERM, but a second Ctrl-C means it.

@@ -71,6 +71,18 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
     assert read_replica(files.replica(4)).history[0, 0] == -1 and not files.checkpoint_ids()
 
 
+def test_a_signal_that_arrives_in_a_finaliser_still_stops_the_command():
+    script = """if True:
+        import signal, time, weakref, nnpdf_tools.cli.main as cli
+        def command(**_):
+            weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+            time.sleep(30)
+        cli.nnpdf.main = command
+        cli.main()"""
+    done = execute(sys.executable, "-c", script)
+    assert done.returncode == 143 and "Traceback" not in done.stderr
+
+
 def test_four_jobs_at_once_equal_one_and_do_nothing_twice(small_run, tmp_path):
     arguments = [sys.executable, "-c", LOGGED, "fit", SMALL_CARD, "--json", "--replicas"]
     jobs = [start(*arguments, ids, cwd=tmp_path) for ids in ("1-2", "2-4", "5", "1-5")]

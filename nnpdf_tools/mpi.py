@@ -77,7 +77,7 @@ def world() -> World:
             "nnpdf-tools with its mpich extra."
         ) from error
     vendor = MPI.get_vendor()[0]
-    # Some libraries crash when they are started by the mpirun of Open MPI.
+    # MPICH cannot join a job of Open MPI, so it need not try.
     if "OMPI_COMM_WORLD_SIZE" not in os.environ or "MPICH" not in vendor:
         MPI.Init_thread(MPI.THREAD_FUNNELED)
     elif launched == 1:

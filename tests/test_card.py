@@ -72,7 +72,7 @@ def test_a_card_as_people_save_it_means_the_same(saved):
             },
             "limit of 10,000,000 weights",
         ),
-        ({"parameters.positivity.multiplier": 1e-11}, "positivity.multiplier that overflows"),
+        ({"parameters.positivity": {"multiplier": 1e-11}}, "multiplier that overflows"),
         ({"hyperscan_config": {"stopping": {"min_epochs": 5, "max_epochs": 4}}}, "swap them"),
         ({"added_filter_rules.0.rule": "0<(" * 60 + "x" + ")<2" * 60}, "middle of a chain"),
         ({"added_filter_rules.0.rule": "x" + "+x" * 250}, "limit of 500 characters"),

@@ -112,7 +112,8 @@ class Parameters(Section):
             ("positivity", self.positivity),
             ("integrability", self.integrability),
         ):
-            if abs(log10(schedule.multiplier or 1)) * self.epochs / STEPS_PER_MULTIPLIER > 300:
+            decades = abs(log10(schedule.multiplier or 1)) * self.epochs / STEPS_PER_MULTIPLIER
+            if schedule.initial is None and decades > 300:  # it is worked out from the last epoch
                 raise ValueError(f"has a {name}.multiplier that overflows; bring it nearer to 1")
         if self.weights > MAX_WEIGHTS:
             raise ValueError(

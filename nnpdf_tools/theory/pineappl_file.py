@@ -112,4 +112,4 @@ def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str
         grid.set_metadata(key, value)
     with replacing(path) as draft, panics_as(f"{path} cannot be written. Make room.", StageError):
         PineapplTable(grid).write_lz4(str(draft))
-        PineapplTable.read(str(draft))  # a failure to write the last bytes is not reported
+        PineapplTable.read(str(draft))  # in case a full disk cut it short

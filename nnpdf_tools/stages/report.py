@@ -38,8 +38,8 @@ _HIGH_SCALE = 100.0
 def write_report(run: Run, against: str | None) -> dict[str, Any]:
     ranks = world()
     members = ranks.once(lambda: _members(run, against))
-    if not ranks.once(lambda: is_reported(run, against)):
-        made_from = ranks.once(lambda: fingerprint(run, against))
+    made_from = ranks.once(lambda: fingerprint(run, members, against))
+    if not ranks.once(lambda: is_reported(run, made_from)):
         sections = [*(_of_the_fit(run, against) if members else ()), *_of_the_tests(run)]
         plots = ranks.share([plot for section in sections for plot in section.plots])
         mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]

@@ -10,10 +10,9 @@ from nnpdf_tools.storage.digests import digest
 MADE_FROM = ".made-from"
 
 
-def fingerprint(run: Run, against: str | None) -> str:
+def fingerprint(run: Run, members: list[int], against: str | None) -> str:
     """Cover all that the report shows."""
     files = run.files
-    members = run.members() if files.replica_ids() else []
     shown = [files.postfit, *map(files.evolved, members), *files.trials()]
     for folder in (files.scan_summary, files.closure_summary):
         shown += sorted(folder.glob("*"))
@@ -23,8 +22,6 @@ def fingerprint(run: Run, against: str | None) -> str:
     return digest(filter(Path.is_file, shown), texts)
 
 
-def is_reported(run: Run, against: str | None) -> bool:
+def is_reported(run: Run, current: str) -> bool:
     page, made_from = run.files.report / "index.html", run.files.report / MADE_FROM
-    return (
-        page.exists() and made_from.exists() and made_from.read_text() == fingerprint(run, against)
-    )
+    return page.exists() and made_from.exists() and made_from.read_text() == current

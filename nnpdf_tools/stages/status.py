@@ -6,7 +6,7 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.stages.evolve import unevolved
 from nnpdf_tools.stages.export import is_exported
 from nnpdf_tools.stages.fit import replica_summary
-from nnpdf_tools.stages.report_state import is_reported
+from nnpdf_tools.stages.report_state import fingerprint, is_reported
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import is_set_up
 from nnpdf_tools.storage import hdf5
@@ -30,7 +30,7 @@ def describe(run: Run) -> dict[str, Any]:
         "postfit": bool(members),
         "evolve": is_evolved,
         "export": is_evolved and is_exported(run, members),
-        "report": bool(members) and is_reported(run, None),
+        "report": bool(members) and is_reported(run, fingerprint(run, members, None)),
     }
     return {
         "run": str(files.path),

@@ -22,7 +22,7 @@ _MAPPED_FROM_BYTES = 2**16
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     """Write the content atomically. A value of None is left out."""
-    image = BytesIO()  # the HDF5 library does not survive a full disk
+    image = BytesIO()  # so that a full disk is a plain OSError, met outside the HDF5 library
     with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=ALIGNMENT) as file:
         file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
         _write_group(file, content)

@@ -56,7 +56,7 @@ def loss_terms(
 
 
 def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
-    """Multiply. On a CPU, the gradient is three times faster from a stored transpose."""
+    """Multiply. On a CPU, the gradient is twice as fast from a stored transpose."""
 
     @ops.custom_gradient
     def product(f: Tensor) -> tuple[Tensor, Any]:

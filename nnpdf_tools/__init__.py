@@ -1,3 +1,3 @@
 """Fits of the proton's parton distributions by the NNPDF method."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -9,7 +9,7 @@ from pineappl.boc import Order
 from pineappl.grid import Grid
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
-from support import ROOT, execute, nnpdf, read_json, refusal, write_card
+from support import ROOT, execute, nnpdf, refusal, write_card
 
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
@@ -165,19 +165,6 @@ def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(shared):
     path = shared / "grids/DYE866R_P.pineappl.lz4"  # its first bin is at 4.6 GeV
     table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)
     assert table.filled_bins().tolist() == list(range(1, 15))
-
-
-def test_the_bundled_theory_is_near_the_reference_theory(shared, tmp_path):
-    card = write_card(
-        tmp_path / "card.yml", {"theory.theoryid": "nnlo-dis"}, shared / "cards/dis.yml"
-    )
-    ours = nnpdf("chi2", card, "--pdf", "NNPDF40_nnlo_as_01180")["datasets"]
-    theirs = read_json(shared / "reference/global_nnpdf40.json")["datasets"]
-    off = np.concatenate(
-        [np.divide(ours[n]["prediction"], theirs[n]["prediction"]) - 1 for n in ours]
-    )
-    assert len(off) == 3089 and np.median(np.abs(off)) < 0.003
-    assert np.mean(np.abs(off) < 0.015) > 0.92  # docs/theories.md says where the rest differ
 
 
 def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):

@@ -25,7 +25,7 @@ from nnpdf_tools.theory.building.grids import read_grid
 from nnpdf_tools.theory.building.tables import TableMaker, check_buildable
 from nnpdf_tools.theory.locations import installed_theories, table_path
 from nnpdf_tools.theory.manifest import manifest_path, read_manifest, write_manifest
-from nnpdf_tools.theory.pineappl_file import read_provenance, write_fktable
+from nnpdf_tools.theory.pineappl_file import is_outdated, read_provenance, write_fktable
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class _Job:
     def bins(self) -> int:
         """Count the bins that report their progress. A grid counts as one."""
         return 1 if isinstance(self.source, Path) else len(self.source.points)
+
+    @property
+    def is_done(self) -> bool:
+        return self.path.exists() and not is_outdated(read_provenance(self.path))
 
     @property
     def needs_yadism(self) -> bool:
@@ -95,7 +99,7 @@ def _plan(
     sources = dict(_sources(datasets, grids, search))
     search.report(f"Theory {name} cannot be built")
     jobs = [_Job(table_path(folder, table), source) for table, source in sources.items()]
-    missing = sorted((job for job in jobs if not job.path.exists()), key=lambda job: -job.bins)
+    missing = sorted((job for job in jobs if not job.is_done), key=lambda job: -job.bins)
     if any(job.needs_yadism for job in missing) and not find_spec("yadism"):
         raise InputError("DIS tables need yadism. Install nnpdf-tools with its `theory` extra.")
     if manifest_path(folder).exists() or any(folder.glob("fastkernel/*")):

@@ -59,6 +59,8 @@ def _read_cfactor(path: Path, bins: int) -> Float[Array, "bin"]:
         factors = np.array([float(line.split()[0]) for line in lines[start:] if line.strip()])
     except ValueError as error:
         raise InputError(f"{path} is not a C-factor file ({error}). Install it again.") from None
+    if not np.isfinite(factors).all():
+        raise InputError(f"{path} has a factor that is not a number. Correct it.")
     if len(factors) != bins:
         raise InputError(
             f"{path} has {len(factors)} factors for a table of {bins} bins. Install it again."
@@ -85,16 +87,18 @@ def compound(
                 f"{dataset} keeps point {needed.max()}, but its FK tables have {len(operand)} "
                 "bins. Cut the points beyond them, or choose the variant that fits this theory."
             )
-        if len(empty := np.setdiff1d(needed, operand.filled_bins())) and len(operands) == 1:
-            raise InputError(
-                f"{dataset} keeps point {empty[0]}, where its FK table is empty, as it is below "
-                "Q0. Cut the point."
-            )
     cut = [operand.take(needed) for operand, needed in zip(operands, bins, strict=True)]
-    return Observable(**{
+    observable = Observable(**{
         term: weighted_sum(
             [table for table, factor in zip(cut, factors, strict=True) if factor],
             [factor for factor in factors if factor],
         )
         for term, factors in terms.items()
     })  # fmt: skip
+    for table in filter(None, (observable.numerator, observable.denominator)):
+        if len(empty := np.setdiff1d(np.arange(len(table)), table.filled_bins())):
+            raise InputError(
+                f"{dataset} keeps point {kept[empty[0]]}, where its FK table is empty, as it is "
+                "below Q0. Cut the point, or raise datacuts.q2min."
+            )
+    return observable

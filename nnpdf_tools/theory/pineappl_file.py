@@ -25,6 +25,7 @@ from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.theory.fktable import FkTable
 
 _PROTON = 2212
+_NEUTRINO_KINDS = ("XSCHORUSCC", "XSNUTEVCC")
 _IDS = tuple(EVOLUTION_IDS.values())
 _POSITION = {pid: position for position, pid in enumerate(_IDS)}
 _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
@@ -58,8 +59,19 @@ def read_provenance(path: Path) -> dict[str, str]:
     return dict(_open(path).metadata)
 
 
+def is_outdated(provenance: Mapping[str, str]) -> bool:
+    """Tell whether a table is a neutrino cross section with the wrong sign of its M^2 term."""
+    is_old = provenance.get("made_with", "").startswith(("nnpdf-tools 0.1.", "nnpdf-tools 0.2."))
+    return is_old and any(kind in provenance.get("origin", "") for kind in _NEUTRINO_KINDS)
+
+
 def read_fktable(path: Path, q0: float) -> FkTable:
     table = _open(path)
+    if is_outdated(table.metadata):
+        raise InputError(
+            f"{path} was built before nnpdf-tools 0.3, and its neutrino cross sections are wrong "
+            "by up to 6%. Run the same `nnpdf theory build` again, which remakes only such tables."
+        )
     check_protons(path, table.convolutions)
     if (scale := table.fac0()) is None or not np.isclose(scale, q0**2, rtol=1e-6):
         raise InputError(

@@ -25,7 +25,6 @@ import LeProHQ
 from yadism import Runner
 from yadism.coefficient_functions import Combiner
 from yadism.esf.esf import EvaluatedStructureFunction
-from yadism.esf.exs import xs_coeffs_unpolarized
 from yadism.observable_name import ObservableName
 
 MASSLESS, MASSIVE, MASSLESS_LIMIT = "ZM-VFNS", "FONLL-FFNS", "FONLL-FFN0"
@@ -69,12 +68,6 @@ class Coefficients:
     def _is_needed(self, kernel: Any) -> bool:
         is_loop = self._is_neutral and kernel.channel == "non-singlet"
         return not is_loop and not {abs(parton) for parton in kernel.partons} <= self._absent
-
-    def cross_section(self, kind: str, x: float, q2: float, y: float) -> Float[Array, "3"]:
-        """Return the factors of F2, FL and x F3."""
-        configs = self._configs
-        constants = configs.theory | configs.coupling_constants.obs_config
-        return np.asarray(xs_coeffs_unpolarized(kind, y, x, q2, constants))
 
 
 def _convolved(channel: Any, order: int, *, local: bool = True) -> Float[Array, "node"]:

@@ -9,6 +9,7 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.theory.building.coefficients import MASSIVE, MASSLESS, MASSLESS_LIMIT, Coefficients
+from nnpdf_tools.theory.building.cross_sections import cross_section_factors
 from nnpdf_tools.theory.building.definitions import DisObservable
 from nnpdf_tools.theory.building.nodes import NODES, Distribution, convolution_matrix
 from nnpdf_tools.theory.building.operators import Operator
@@ -34,9 +35,9 @@ class DisPrediction:
     ) -> None:
         self._theory, self._observable = theory, observable
         order = theory.PTO if theory.PTODIS is None else theory.PTODIS
-        self._massless = Coefficients(theory, observable, MASSLESS, order)
+        massless = Coefficients(theory, observable, MASSLESS, order)
         # Each scheme's operator, and its terms as (sign, lowest Q, coefficients).
-        self._schemes = [(variable, [(1, 0.0, self._massless)])]
+        self._schemes = [(variable, [(1, 0.0, massless)])]
         order += theory.FNS == "FONLL-B" and order == 1
         for nf, operator in fixed.items():
             massive, limit = (
@@ -48,11 +49,11 @@ class DisPrediction:
 
     def weights(self, x: float, q2: float, y: float) -> Float[Array, "member node"]:
         observable, q = self._observable, sqrt(q2)
+        mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
         if observable.is_cross_section:
-            factors = self._massless.cross_section(observable.kind, x, q2, y)
+            factors = cross_section_factors(observable, self._theory, x, q2, y, mu)
         else:
             factors = np.array([kind == observable.kind for kind in _STRUCTURE_FUNCTIONS], float)
-        mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
         xi, transforms = target_mass_corrections(x, mu, factors, with_g2=self._theory.TMC == 3)
         total = np.zeros(())
         for operator, terms in self._schemes:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from timing import command
 
-from nnpdf_tools.analysis.pdfs import distance
+from nnpdf_tools.analysis.pdfs import Curves, distance
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.stages.members import read_members
@@ -36,7 +36,8 @@ def main(*folders: Path) -> None:
     for name in values[0]:
         one, other = (ensemble[name] for ensemble in values)
         ratio = np.median(one.std(axis=0, ddof=1) / other.std(axis=0, ddof=1))
-        print(f"| {name} | {np.sqrt(np.mean(distance(one, other) ** 2)):.2f} | {ratio:.2f} |")
+        distances = distance(*(Curves.of_replicas(name, xf) for xf in (one, other)))
+        print(f"| {name} | {np.sqrt(np.mean(distances**2)):.2f} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

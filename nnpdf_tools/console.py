@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 from nnpdf_tools.mpi import world
@@ -17,6 +18,12 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 def notice(text: str, *, any_rank: bool = False) -> None:
     if any_rank or world().rank == 0:
         print(text, file=sys.stderr, flush=True)
+
+
+@cache
+def note_once(text: str) -> None:
+    """Print a note, however often a command comes across its cause."""
+    notice(f"Note: {text}")
 
 
 @contextmanager

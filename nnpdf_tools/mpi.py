@@ -1,10 +1,12 @@
 """The ranks of a job. A process that no launcher started is one rank, and needs no MPI."""
 
 import os
+import shlex
 import sys
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from nnpdf_tools.errors import InputError, StageError
@@ -13,6 +15,9 @@ T = TypeVar("T")
 
 # An MPI library finds its peers through PMI or PMIx, so every launcher sets one of these.
 _LAUNCHER_VARIABLES = ("PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE")
+_SEPARATE_TASKS = (
+    "For separate commands, use `srun --mpi=none env -u SLURM_STEP_NUM_TASKS COMMAND`."
+)
 
 
 class World:
@@ -50,6 +55,26 @@ class World:
                 time.sleep(pause)
                 pause = min(2 * pause, 0.1)
 
+    def check_same_command(self) -> None:
+        """Ranks share out the work of one command, so of different ones each would skip some."""
+        if self.size == 1:
+            return
+        here = Path.cwd()
+        commands = self.gather([(sys.argv[1:], here, here.stat().st_ino)])
+
+        def compare() -> None:
+            words, folder, inode = commands[0]
+            for rank, (other, other_folder, other_inode) in enumerate(commands):
+                # Nodes may mount one folder in different places.
+                if other != words or (other_folder != folder and other_inode != inode):
+                    raise InputError(
+                        f"These tasks are one MPI job, but rank 0 has `{shlex.join(words)}` in "
+                        f"{folder}, and rank {rank} `{shlex.join(other)}` in {other_folder}. "
+                        f"{_SEPARATE_TASKS}"
+                    )
+
+        self.once(compare)
+
     def abort(self, status: int) -> NoReturn:
         """End the whole job, since the other ranks would wait for this one for ever."""
         if self.size > 1:
@@ -86,7 +111,8 @@ def world() -> World:
         raise InputError(
             f"{launched} processes were started, but each is alone: the launcher does not belong "
             f"to mpi4py's MPI ({vendor}). Use the mpirun of that MPI, or srun with the --mpi that "
-            "it needs. For your cluster's own MPI, load its module and `pip uninstall mpich`."
+            "it needs. For your cluster's own MPI, load its module and `pip uninstall mpich`. "
+            f"{_SEPARATE_TASKS}"
         )
     return World(MPI.COMM_WORLD, MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED).rank)
 

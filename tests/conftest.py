@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json
 
+from nnpdf_tools.console import note_once
 from nnpdf_tools.storage.locks import lock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -22,7 +23,22 @@ def skip_without(what):
 @pytest.fixture(scope="session", autouse=True)
 def empty_home(tmp_path_factory):
     """Keep what tests install apart from what the user has."""
-    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ["XDG_DATA_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(
+        tmp_path_factory.mktemp("home")
+    )
+    os.environ.pop("NNPDF_PROFILE_PATH", None)
+
+
+@pytest.fixture(autouse=True)
+def fresh_notes():
+    note_once.cache_clear()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Work in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 def finished_run(tmp_path_factory, card, **options):
@@ -39,6 +55,12 @@ def finished_run(tmp_path_factory, card, **options):
 def quick_run(tmp_path_factory):
     """The quick card, run on nothing but what is installed. Tests must not change it."""
     return finished_run(tmp_path_factory, QUICK_CARD, NNPDF_THEORY_PATH="", LHAPDF_DATA_PATH="")
+
+
+@pytest.fixture
+def quick(quick_run, here):
+    """A copy of that run, in the working directory."""
+    return shutil.copytree(quick_run[0], here / "quick")
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +82,7 @@ def shared():
 @pytest.fixture(scope="session")
 def lhapdf_python():
     if "LHAPDF_PYTHON" not in os.environ:
-        skip_without("LHAPDF_PYTHON, a Python that has LHAPDF, h5py, numpy, jaxtyping and PyYAML")
+        skip_without("LHAPDF_PYTHON, a Python that has LHAPDF and numpy")
     return Path(os.environ["LHAPDF_PYTHON"])
 
 

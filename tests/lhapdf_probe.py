@@ -7,8 +7,6 @@ from pathlib import Path
 import lhapdf
 import numpy as np
 
-from nnpdf_tools.pdf.reading import Member, find_member
-
 folder = Path(sys.argv[1])
 lhapdf.setVerbosity(0)
 lhapdf.pathsPrepend(str(folder.parent))
@@ -25,6 +23,7 @@ seen = {
     ],
     "gluon": [pdf.xfxQ(21, 0.01, 100.0) for pdf in members],
     "bottom": [members[0].xfxQ(5, 0.01, q) for q in (4.9199, 4.9201)],
-    "adapter": Member(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65).tolist(),
+    "up": [members[1].xfxQ(2, node, 1.65) for node in np.geomspace(1e-9, 1, 30)],
+    "error_type": pdf_set.errorType,
 }
 print(json.dumps(seen))

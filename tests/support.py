@@ -4,10 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
+import pytest
 import yaml
 
+from nnpdf_tools.cli.main import nnpdf as commands
+from nnpdf_tools.errors import StageError
 from nnpdf_tools.stages.run_state import open_run
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,6 +60,25 @@ def refusal(*arguments, status=2, **options):
     assert done.returncode == status, done.stderr
     assert done.stderr.count("Error") == 1 and "Traceback" not in done.stderr, done.stderr
     return done.stderr
+
+
+def noted(*arguments):
+    """Run a command in this process, which is quicker. Return its result and its notices."""
+    with redirect_stdout(StringIO()) as output, redirect_stderr(StringIO()) as errors:
+        commands.main([*map(str, arguments), "--json"], standalone_mode=False)
+    return json.loads(output.getvalue()), errors.getvalue()
+
+
+def result(*arguments):
+    return noted(*arguments)[0]
+
+
+def refused(*arguments, status=2):
+    """Run a command in this process that must fail, and return its message."""
+    with pytest.raises(StageError) as error:
+        noted(*arguments)
+    assert error.value.exit_status == status, error.value
+    return str(error.value)
 
 
 def card_text(changes=None, base=SMALL_CARD):

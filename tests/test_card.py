@@ -173,3 +173,11 @@ def test_a_rule_means_what_python_means(x, y):
 def test_a_rule_is_only_arithmetic(text):
     with pytest.raises(ValueError, match=r"cannot contain|not a formula"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    "tag", ["float", "int", "bool", "timestamp", "binary", "set", "python/none"]
+)
+def test_text_that_is_not_what_its_tag_says_is_named(tag):
+    with pytest.raises(InputError, match=r"^card.yml, line 2, 'replicas: !!"):
+        parse_card(TEXT.replace("replicas: 4", f"replicas: !!{tag} abc"), "card.yml")

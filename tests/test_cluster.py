@@ -11,7 +11,21 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from support import ROOT, SMALL_CARD, execute, finish, nnpdf, read_json, refusal, start, write_card
+from support import (
+    QUICK_CARD,
+    ROOT,
+    SMALL_CARD,
+    execute,
+    finish,
+    nnpdf,
+    read_json,
+    refusal,
+    refused,
+    result,
+    start,
+    write_card,
+)
+from toy_sets import ONLY_SLAC, edit, write_set
 
 from nnpdf_tools.card.loader import load_card, parse_card
 from nnpdf_tools.stages.provenance import write_provenance
@@ -65,8 +79,7 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
 
     with h5py.File(files.checkpoint(4), "r+") as checkpoint:  # to tell it from a new start
         checkpoint["history"][0, 0] = -1
-    result = nnpdf("fit", files.path, ranks=3)
-    assert result["replicas"] == small_run[1]["replicas"][:4]
+    assert nnpdf("fit", files.path, ranks=3)["replicas"] == small_run[1]["replicas"][:4]
     same_replicas(files, small_run[0], [1, 2, 3])
     assert read_replica(files.replica(4)).history[0, 0] == -1 and not files.checkpoint_ids()
 
@@ -192,3 +205,58 @@ def test_each_job_script_starts_its_command(tmp_path, script, command):
     ids = ["--replicas", "17-24"] * (script == "slurm-array")
     assert done.stdout.splitlines() == [*command.split(), "my card.yml", *ids]
     assert len(list(ROOT.glob("share/jobs/*"))) == 4
+
+
+def test_a_run_that_is_being_fitted_stays_with_its_card(named_t0, here):
+    first, second = (
+        write_card(here / f"{name}.yml", named_t0 | {"datacuts.q2min": q2min}, QUICK_CARD)
+        for name, q2min in (("first", 4), ("second", 5))
+    )
+    job = start("nnpdf", "fit", first, "-o", "run", "--replicas", 1)
+    once_it_trains(job, RunDirectory(here / "run"), 1)
+    job.send_signal(signal.SIGSTOP)
+    try:
+        for command in ("setupfit", "filter", "fit"):
+            assert "Another job is fitting" in refused(command, second, "-o", "run")
+    finally:
+        job.send_signal(signal.SIGCONT)
+    assert finish(job).returncode == 0
+    assert [r["id"] for r in result("status", "run")["replicas"]] == [1]
+
+
+def test_a_run_whose_set_up_is_another_cards_goes_back_to_its_own(quick, named_t0, here):
+    (quick / "setup.h5").unlink()
+    result("setupfit", write_card(here / "other.yml", named_t0, QUICK_CARD))
+    shutil.copyfile(here / "other/setup.h5", quick / "setup.h5")
+    result("setupfit", QUICK_CARD)
+    assert result("status", quick)["next"] is None
+
+
+def test_ranks_with_different_commands_are_refused(here):
+    commands = [["nnpdf", "filter", QUICK_CARD, "-o", name] for name in "ab"]
+    done = execute(*commands[0], ":", "-n", 1, *commands[1], ranks=1)
+    assert done.returncode == 2 and "srun --mpi=none" in done.stderr and not list(here.iterdir())
+    for name in "01":
+        (here / name).mkdir()
+    done = execute("sh", "-c", 'cd $PMI_RANK && exec nnpdf filter "$0"', QUICK_CARD, ranks=2)
+    assert done.returncode == 2 and "one MPI job" in done.stderr
+
+
+@pytest.mark.parametrize("kilobytes", [200_000, 1_500_000])
+def test_a_limit_on_address_space_is_named(quick, kilobytes):
+    script = f"ulimit -v {kilobytes}; exec timeout -s KILL 60 nnpdf fit quick --replicas 99"
+    done = execute("bash", "-c", script)
+    assert done.returncode == 1 and "ulimit -v" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_card_is_printed_as_utf_8_in_any_locale(quick):
+    edit(quick / "card.yml", b"A quick fit", "\u03b1s \xe9".encode())
+    done = execute("sh", "-c", "nnpdf iterate quick > next.yml", PYTHONIOENCODING="latin-1")
+    assert done.returncode == 0, done.stderr
+    assert load_card(quick.parent / "next.yml").description.startswith("\u03b1s \xe9")
+
+
+def test_inputs_may_lie_in_a_folder_whose_name_is_not_utf_8(here, monkeypatch):
+    monkeypatch.setenv("LHAPDF_DATA_PATH", str(write_set(here / "caf\udce9/toy").parent))
+    card = write_card(here / "card.yml", ONLY_SLAC | {"datacuts.t0pdfset": "toy"}, QUICK_CARD)
+    assert result("setupfit", card)["ndata"] == 33 and result("status", "card")["next"] == "fit"

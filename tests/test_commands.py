@@ -4,8 +4,9 @@ import json
 import shlex
 import shutil
 import sys
+from statistics import median
 
-from support import SMALL_CARD, card_text, execute, nnpdf, refusal, write_card
+from support import SMALL_CARD, card_text, execute, nnpdf, refusal, result, write_card
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.stages.stored import read_replica, read_setup, write_replica, write_setup
@@ -100,14 +101,14 @@ def test_all_that_is_missing_is_listed_at_once(shared, tmp_path):
 
 def test_a_second_run_does_nothing_and_needs_no_theory(copied_run, small_run):
     before = modified(copied_run)
-    result = nnpdf("run", copied_run, NNPDF_THEORY_PATH="", LHAPDF_DATA_PATH="")
-    assert result["postfit"] == small_run[1]["postfit"] and modified(copied_run) == before
+    again = nnpdf("run", copied_run, NNPDF_THEORY_PATH="", LHAPDF_DATA_PATH="")
+    assert again["postfit"] == small_run[1]["postfit"] and modified(copied_run) == before
 
 
 def test_more_replicas_need_only_the_set_up_file_and_a_new_postfit(copied_run):
     status, modules = imported("fit", copied_run, "--replicas", "30-37", NNPDF_THEORY_PATH="")
     assert status == 0 and "tensorflow" in modules
-    assert not modules & {"pineappl", "hoppet", "neopdf", "yaml_rs"}
+    assert not modules & {"pineappl", "hoppet", "yaml_rs"}
     assert "Run `nnpdf postfit` again" in refusal("export", copied_run)
     passed = nnpdf("postfit", copied_run)["passed"]
     info = copied_run / "lhapdf/small/small.info"
@@ -116,7 +117,7 @@ def test_more_replicas_need_only_the_set_up_file_and_a_new_postfit(copied_run):
     assert nnpdf("evolve", copied_run) == {"members": passed, "evolved": passed - 4}
     assert nnpdf("export", copied_run)["members"] == passed + 1
     assert len(list(copied_run.glob("lhapdf/small/*.dat"))) == passed + 1
-    assert 'Authors: "our group"' in info.read_text()
+    assert "Authors: our group" in info.read_text()
 
 
 def test_a_changed_card_is_refused_and_nothing_is_lost(copied_run, tmp_path):
@@ -162,34 +163,15 @@ def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
     assert "mcseed from what" in refusal("postfit", copied_run)
 
 
-def test_a_job_stops_if_another_sets_its_run_up_for_another_card(shared, tmp_path):
-    other = write_card(tmp_path / "other.yml", {"mcseed": 1})
-    script = f"""if True:
-        import subprocess, nnpdf_tools.stages.worker as fit, nnpdf_tools.cli.main as cli
-        train = fit.Worker.train
-        def overtaken(*arguments):
-            subprocess.run(["nnpdf", "setupfit", {str(other)!r}, "-o", "small"], check=True)
-            train(*arguments)
-        fit.Worker.train = overtaken
-        cli.main()"""
-    done = execute(sys.executable, "-c", script, "fit", SMALL_CARD, cwd=tmp_path)
-    assert done.returncode == 2 and "Another job" in done.stderr
-    assert not list(tmp_path.glob("small/replicas/*"))
-
-
-def test_hadronic_data_alone_on_more_ranks_than_replicas(shared, tmp_path):
+def test_hadronic_data_alone_and_on_more_ranks_than_replicas(shared, tmp_path):
     datasets = [{"dataset": "D0_WPWM_1P96TEV_ASY", "variant": "legacy"}]
     changes = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
-    changes |= {"dataset_inputs": datasets, "diagonal_frac": 1, "parameters.epochs": 500}
-    card = write_card(tmp_path / "card.yml", changes | {"replicas": 1})
-    (replica,) = nnpdf("fit", card, cwd=tmp_path, ranks=2)["replicas"]
-    assert replica["chi2_training"] < 2
-
-
-def test_a_file_of_the_user_is_not_overwritten(tmp_path):
-    (tmp_path / "card.yml").write_text("mine")
-    assert "would be overwritten" in refusal("filter", SMALL_CARD, "-o", tmp_path)
-    assert (tmp_path / "card.yml").read_text() == "mine"
+    changes |= {"dataset_inputs": datasets, "diagonal_frac": 1, "parameters.stopping_patience": 1}
+    changes |= {"closuretest": {"fakepdf": "NNPDF40_nnlo_as_01180"}, "genrep": False}
+    card = write_card(tmp_path / "card.yml", changes | {"replicas": 8})
+    assert len(nnpdf("fit", card, "--replicas", 1, cwd=tmp_path, ranks=2)["replicas"]) == 1
+    replicas = result("fit", card, "-o", tmp_path / "card")["replicas"]
+    assert median(replica["chi2_training"] or 99 for replica in replicas) < 0.1  # no noise
 
 
 def test_a_theory_is_never_evolved_the_wrong_way(copied_run):

@@ -1,30 +1,36 @@
 import os
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from support import nnpdf, refusal
+from scipy.integrate import simpson
+from support import refused, result
 from test_evolution import les_houches_pdf
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.stages.stored import read_setup, write_setup
 from nnpdf_tools.storage import hdf5
+from nnpdf_tools.theory.building.nodes import NODES as OUR_NODES
+from nnpdf_tools.theory.building.operators import evolution_operator
 
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # on a grid this small, compiling would take longer
 
 import eko
+from eko.basis_rotation import flavor_basis_pids
 from ekobox.apply import apply_pdf
 
 from nnpdf_tools.theory.eko_operator import EkoEvolution, compute_operator
 
 THEORY = find_theory_card(40000000).model_copy(update={"PTO": 0})
 NODES = [0, 60, 130, 195]
+GLUON = PARTONS.index(21)
 
 
 @pytest.fixture(scope="module")
@@ -66,18 +72,68 @@ def test_an_operator_of_another_theory_is_refused(operator, change, name):
         EkoEvolution(THEORY.model_copy(update=change), operator)
 
 
-def test_a_truncated_theory_is_evolved_by_its_installed_operator(operator, quick_run, tmp_path):
-    folder = shutil.copytree(quick_run[0], tmp_path / "quick")
-    shutil.rmtree(folder / "evolved")
-    setup, here = (
-        read_setup(folder / "setup.h5"),
-        {"NNPDF_THEORY_PATH": str(operator.parents[1] / "theories")},
+def as_evolven3fit_lays_it_out(theory, scales, template, path):
+    """At leading order the truncated solution is exact, so hoppet can fill in the operator."""
+    exact = evolution_operator(theory.model_copy(update={"ModEv": "EXA"}))
+    order = [PARTONS.index(pid) for pid in flavor_basis_pids]
+    members = PARTONS_TO_EVOLUTION[list(map(EVOLUTION.index, exact.members))]
+    x = np.append(1, OUR_NODES)[::-1]
+    with eko.EKO.read(template) as opened:
+        their_theory, card = opened.theory_card, opened.operator_card
+    card.init, card.mugrid = (theory.Q0, theory.active_flavours(theory.Q0)), scales
+    card.xgrid = eko.interpolation.XGrid(x)
+    path.parent.mkdir()
+    with eko.EKO.create(path) as builder:
+        operators = builder.load_cards(their_theory, card).build()
+        for q, nf in scales:
+            inside = max(theory.Q0, q * (1 - 1e-9 * (nf < theory.active_flavours(q))))
+            matrix = np.einsum(
+                "axmy,mb,x,y->axby", exact.matrix(inside), members, 1 / OUR_NODES, OUR_NODES
+            )
+            padded = np.pad(matrix[order][:, ::-1, :, ::-1][:, :, order], [(0, 0), (0, 1)] * 2)
+            operators[q**2, nf] = eko.io.struct.Operator(padded)
+
+
+ABOVE_CHARM = [(4.92, 4), (4.92, 5), (100.0, 5)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "low"),
+    [
+        ({}, [(1.0, 3), (1.51, 3), (1.51, 4), (1.6499999999999997, 4)]),
+        ({"Q0": 1.0, "IC": False}, [(1.0, 3), (1.51, 3), (1.51, 4), (1.0, 3)]),
+    ],
+)
+def test_an_operator_of_evolven3fit_gives_a_set_that_is_the_fit_at_q0(
+    operator, tmp_path, changes, low
+):
+    theory = THEORY.model_copy(update=changes)
+    as_evolven3fit_lays_it_out(theory, low + ABOVE_CHARM, operator, path := tmp_path / "ekos/a.tar")
+    evolution, fitted = EkoEvolution(theory, path), les_houches_pdf(X_GRID)
+    fitted[:, [PARTONS.index(4), PARTONS.index(-4)]] = 0.01 * theory.IC * fitted[:, [GLUON]]
+    (xf,), q = evolution.evolve_all([fitted]), evolution.layout.q
+    assert q[0] == theory.Q0 < q[1] and xf[:, 0] == pytest.approx(fitted, rel=1e-6)
+    momentum = simpson(X_GRID[:, None] * xf.sum(axis=2), x=np.log(X_GRID), axis=0)
+    assert momentum == pytest.approx(momentum[0], rel=1e-3)
+
+
+def test_a_truncated_theory_is_evolved_by_its_installed_operator(
+    operator, quick, here, monkeypatch
+):
+    def use(theory, folder):
+        write_setup(quick / "setup.h5", card, replace(setup, theory=theory))
+        monkeypatch.setenv("NNPDF_THEORY_PATH", str(folder / "theories"))
+
+    shutil.rmtree(quick / "evolved")
+    setup, card = read_setup(quick / "setup.h5"), load_card(quick / "card.yml")
+    use(find_theory_card(40000000), operator.parents[1])
+    assert "differs from theory 40000000 in order" in refused("evolve", quick)
+    use(THEORY, operator.parents[1])  # four nodes in x are far too few
+    assert "momentum goes from" in refused("evolve", quick, status=1)
+    as_evolven3fit_lays_it_out(
+        THEORY, [(1.65, 4), *ABOVE_CHARM], operator, here / "ekos" / operator.name
     )
-    for theory in (find_theory_card(40000000), THEORY):
-        vars(setup)["theory"] = theory
-        write_setup(folder / "setup.h5", load_card(folder / "card.yml"), setup)
-        if theory.PTO:
-            assert "differs from theory 40000000 in order" in refusal("evolve", folder, **here)
-    assert nnpdf("evolve", folder, **here)["evolved"] == 7
-    stored = hdf5.read(next(folder.glob("evolved/*.h5")), "evolved")
+    use(THEORY, here)
+    assert result("evolve", quick)["evolved"] == 7 and result("export", quick)["members"] == 8
+    stored = hdf5.read(next(quick.glob("evolved/*.h5")), "evolved")
     assert stored["evolved_by"] == operator.name and stored["xf"].shape == (196, 4, 14)

@@ -28,4 +28,4 @@ def test_a_dis_fit_is_statistically_that_of_n3fit(shared, tmp_path):
     print(f"{len(members)} pass; chi2 {chi2:.4f}, n3fit {expected:.4f}; {distances=}; {spread=}")
     assert chi2 == pytest.approx(expected, abs=0.01)
     assert distances.max() < 2
-    assert spread == pytest.approx(1, abs=0.3)
+    assert spread == pytest.approx(1, abs=0.1)

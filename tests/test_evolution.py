@@ -12,7 +12,8 @@ from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID, interpolate
-from nnpdf_tools.pdf.reading import Member, find_member
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.reading import read_member
 from nnpdf_tools.stages.evolve import check_evolvable
 from nnpdf_tools.theory.evolution import Evolution
 
@@ -36,7 +37,7 @@ def evolved(theory):
 
 def test_nnlo_evolution_reproduces_the_les_houches_table(shared):
     q0 = np.sqrt(2)
-    masses = {"mc": q0 * (1 + 1e-7), "mb": 4.5, "mt": 175.0, "MaxNfPdf": 6}
+    masses = {"mc": q0 * (1 + 1e-7), "mb": 4.5, "mt": 175.0, "MaxNfPdf": 6, "IC": False}
     layout, xf = evolved(NNLO.model_copy(update={"Q0": q0, "Qref": q0, "alphas": 0.35} | masses))
     five = layout.nf == 5
     at_100 = CubicSpline(np.log(np.log(layout.q[five])), xf[:, five], axis=1)(np.log(np.log(100)))
@@ -59,8 +60,8 @@ def test_nnlo_evolution_reproduces_the_les_houches_table(shared):
 
 def test_evolution_with_fitted_charm_is_that_of_the_fk_tables(shared):
     """The MSbar positivity sets are PDFs at 5 GeV^2, predicted through the theory's tables."""
-    evolution, pdf = Evolution(NNLO), Member(find_member("NNPDF40_nnlo_as_01180"))
-    xf = evolution.evolve(partial(interpolate, pdf.xf(X_GRID, NNLO.Q0)))
+    evolution, pdf = Evolution(NNLO), read_member(find_member("NNPDF40_nnlo_as_01180"))
+    xf = evolution.evolve(partial(interpolate, pdf.xf(X_GRID, NNLO.Q0)[0]))
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
     for name, parton in (("XGL", 21), ("XUQ", 2), ("XDB", -1), ("XSQ", 3)):
         entry = find_dataset(f"NNPDF_POS_2P24GEV_{name}")
@@ -91,3 +92,9 @@ def test_evolution_conserves_momentum_and_valence_across_the_threshold(order):
 def test_a_theory_that_evolves_otherwise_is_refused(changes):
     with pytest.raises(InputError, match="not supported"):
         check_evolvable(NNLO.model_copy(update=changes))
+
+
+@pytest.mark.parametrize("theory", [41007001, 41007002])
+def test_fitted_charm_below_its_threshold_is_refused(theory):
+    with pytest.raises(InputError, match="fitted charm below its threshold"):
+        check_evolvable(find_theory_card(theory))

@@ -101,3 +101,35 @@ def test_a_plain_archive_that_is_cut_between_two_files_is_refused(home, tmp_path
     whole = archive(tmp_path / "a.tgz", ["theory_7/fastkernel/a", "theory_7/fastkernel/b"])
     (tmp_path / "cut.tar").write_bytes(gzip.decompress(whole.read_bytes())[:1024])
     assert "no end marker" in refusal("get", "theory", 7, "--from", tmp_path / "cut.tar", **home)
+
+
+@pytest.mark.parametrize("compression", ["gz", "xz", "bz2"])
+def test_an_archive_with_a_wrong_checksum_is_refused(home, tmp_path, compression):
+    (tmp_path / "theory_7/fastkernel").mkdir(parents=True)
+    (tmp_path / "theory_7/fastkernel/a").write_bytes(b"table" * 10**4)
+    with tarfile.open(path := tmp_path / "a.tar", f"w:{compression}") as tar:
+        tar.add(tmp_path / "theory_7", "theory_7")
+    damaged = bytearray(path.read_bytes())
+    damaged[{"gz": -8, "xz": -12, "bz2": -3}[compression]] ^= 1
+    path.write_bytes(damaged)
+    assert "not a whole" in refusal("get", "theory", 7, "--from", path, **home)
+    assert installed(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "why"),
+    [
+        (tarfile.LNKTYPE, "theory_7/fastkernel/a", None),
+        (tarfile.LNKTYPE, "theory_6/fastkernel/a", "not a whole"),
+        (tarfile.SYMTYPE, "../../theory_6/fastkernel/a", "has a link"),
+    ],
+)
+def test_a_link_in_an_archive_must_lead_to_one_of_its_files(home, tmp_path, kind, target, why):
+    link = tarfile.TarInfo("theory_7/fastkernel/b")
+    link.type, link.linkname = kind, target
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(tarfile.TarInfo("theory_7/fastkernel/a"))
+        tar.addfile(link)
+    arguments = "get", "theory", 7, "--from", tmp_path / "a.tar"
+    assert why in refusal(*arguments, **home) if why else nnpdf(*arguments, **home)["installed"]
+    assert len(installed(tmp_path)) == (0 if why else 2)

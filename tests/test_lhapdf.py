@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 from support import ROOT, execute, nnpdf
 
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.reading import Member, find_member
-from nnpdf_tools.pdf.writing import SetLayout, as_text, write_info
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.header import Header
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.pdf.writing import as_text
 
 
 def test_real_lhapdf_loads_the_set(small_run, lhapdf_python, shared):
     folder = small_run[0] / "lhapdf/small"
-    done = execute(lhapdf_python, ROOT / "tests/lhapdf_probe.py", folder, PYTHONPATH=str(ROOT))
+    done = execute(lhapdf_python, ROOT / "tests/lhapdf_probe.py", folder)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     assert "A small fit" in seen["description"] and len(seen["gluon"]) == 5
@@ -27,8 +30,9 @@ def test_real_lhapdf_loads_the_set(small_run, lhapdf_python, shared):
         assert at_q0 == pytest.approx(0.3307, rel=0.01)  # NNPDF4.0's, with truncated running
         # The decoupling relation for a pole mass (hep-ph/9706430).
         assert above / below == pytest.approx(1 + 7 / 24 * (below / np.pi) ** 2, abs=3e-5)
-    ours = Member(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65)
-    assert ours == pytest.approx(np.array(seen["adapter"]), rel=1e-6, abs=1e-12)
+    ours = read_member(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65)
+    assert ours[0, :, PARTONS.index(2)] == pytest.approx(seen["up"], rel=1e-9, abs=1e-12)
+    assert seen["error_type"] == "replicas"
 
 
 def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
@@ -44,7 +48,7 @@ def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
 def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
     path = find_member("NNPDF40_nnlo_as_01180")
     with pytest.raises(InputError, match="Choose another set"):
-        Member(path).xf(np.array([0.1]), 1.0)
+        read_member(path).xf(np.array([0.1]), 1.0)
     with pytest.raises(InputError, match="member 3"):
         find_member("NNPDF40_nnlo_as_01180/3")
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
@@ -56,7 +60,7 @@ def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
     ):
         (copy / path.name).write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
-            Member(find_member(str(copy)))
+            read_member(find_member(str(copy)))
 
 
 def test_force_positive_is_obeyed_and_no_set_index_is_needed(shared, tmp_path):
@@ -64,18 +68,24 @@ def test_force_positive_is_obeyed_and_no_set_index_is_needed(shared, tmp_path):
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
     info = next(copy.glob("*.info"))
     info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))
-    plain = Member(path).xf(x, 1.65)
+    plain = read_member(path).xf(x, 1.65)
     assert plain.min() < 0
-    assert np.array_equal(Member(copy / path.name).xf(x, 1.65), plain.clip(min=0))
+    assert np.array_equal(read_member(copy / path.name).xf(x, 1.65), plain.clip(min=0))
 
 
 @given(st.text(st.characters().filter(str.isprintable)))
-def test_a_description_stays_text(tmp_path_factory, description):
-    path, two = tmp_path_factory.getbasetemp() / "set.info", np.array([1e-9, 1.0])
-    layout = SetLayout(two, two, np.array([4, 5]), two, 0.118)
-    write_info(path, layout, 2, {"SetDesc": description + "\n"})
-    info = yaml.safe_load(path.read_bytes())
-    assert (info["SetDesc"], info["XMin"]) == (description + " ", 1e-9)
+def test_a_description_stays_text(description):
+    text = Header().updated({"SetDesc": description, "XMin": 1e-9})
+    assert yaml.safe_load(text) == {"SetDesc": description, "XMin": 1e-9}
+    assert Header(text).values["SetDesc"] == description
+
+
+@pytest.mark.parametrize("end", [b"", b"\n", b"\n---\n", b" # last"])
+def test_a_header_keeps_all_but_the_entries_that_change(end):
+    mine = b"\xef\xbb\xbf# Jos\xe9\nMine:\t[1,\n 2] # two\n"
+    text = Header(mine + b"Ids:\n- 1\n- 2\nNote: a" + end).updated({"Ids": [3], "New": "a b"})
+    assert text.startswith(mine + b"Ids: [3]\nNote: a") and end.strip() in text
+    assert Header(text).values == {"Mine": ["1", "2"], "Ids": ["3"], "Note": "a", "New": "a b"}
 
 
 @given(st.lists(st.floats(-1e80, 1e80), min_size=6, max_size=6))

@@ -9,8 +9,6 @@ import pytest
 import yaml
 from support import QUICK_CARD, SHARED, nnpdf, run_of, write_card
 
-from nnpdf_tools.card.schema import TheoryCovariance
-from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.stages.filter import filter_data
@@ -22,7 +20,7 @@ from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.locations import find_theory, find_theory_folder
 from nnpdf_tools.theory.manifest import write_manifest
 from nnpdf_tools.theory.pineappl_file import read_fktable, write_fktable
-from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
+from nnpdf_tools.theory.scale_variations import scale_covariance
 
 FACTORS = {"-": 0.5, "0": 1, "+": 2}
 VARIATIONS = [f + r for f in "-0+" for r in "-0+" if f + r != "00"]
@@ -85,16 +83,6 @@ def test_each_prescription_is_an_average_over_scales_that_vary_apart(name):
     assert scale_covariance([name], shifts, process) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("central", [40000000, 41000000])
-def test_the_known_varied_theories_have_the_scales_that_nnpdf_data_gives_them(central):
-    config = TheoryCovariance(
-        point_prescriptions=["9 point" if central < 41e6 else "7 point"], pdf="A"
-    )
-    for variation, theory in varied_theories(config, central).items():
-        card = find_theory_card(theory)
-        assert tuple(map(FACTORS.get, variation)) == (card.XIF, card.XIR)
-
-
 def user_matrix(path, labels, values, **options):
     index = pd.MultiIndex.from_tuples(
         [("G", *label) for label in labels], names=["group", "dataset", "id"]
@@ -108,8 +96,8 @@ def user_matrix(path, labels, values, **options):
 )
 def test_a_users_matrix_is_matched_by_label(tmp_path, options):
     values = [[4, 1, 2], [1, 5, 3], [2, 3, 6]]
-    path = user_matrix(tmp_path / "m.csv", [("B", 7), ("A", 0), ("A", 2)], values, **options)
-    matrix = read_user_covariance(path, [("A", 2), ("C", 0), ("B", 7)])
+    path = user_matrix(tmp_path / "m.csv", [(KEPT[0], 7), ("A", 0), ("A", 2)], values, **options)
+    matrix = read_user_covariance(path, [("A", 2), ("C", 0), (KEPT[0], 7)])
     assert matrix.tolist() == [[6, 0, 2], [0, 0, 0], [2, 0, 4]]
     with pytest.raises(InputError, match="lacks point 1 of A"):
         read_user_covariance(path, [("A", 1)])

@@ -11,7 +11,8 @@ from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.catalogue import TableRecipe
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS, PARTONS_TO_EVOLUTION
-from nnpdf_tools.pdf.reading import Member, find_member
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.reading import read_member
 from nnpdf_tools.stages.inputs import find_inputs
 from nnpdf_tools.stages.predictions import read_observables
 from nnpdf_tools.stages.run_state import open_run
@@ -140,11 +141,11 @@ def test_positivity_sets_match_validphys(shared, tmp_path):
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
     chosen = [selection for selection in inputs.constraints if "_POS_" in selection.entry.name]
     assert len(chosen) == len(reference)
-    pdf = Member(find_member(NNPDF40))
+    pdf = read_member(find_member(NNPDF40))
     for observable, selection in zip(
         read_observables(inputs.installed[40008005], chosen), chosen, strict=True
     ):
         tables, theirs = pack([observable], PARTONS_TO_EVOLUTION), reference[selection.entry.name]
         assert selection.kept.tolist() == theirs["kept"]
-        ours = convolve(tables, pdf.xf(tables.x, 1.65)[..., None])[:, 0]
+        ours = convolve(tables, pdf.xf(tables.x, 1.65)[0, ..., None])[:, 0]
         assert ours == pytest.approx(theirs["prediction"], rel=1e-6, abs=1e-12)

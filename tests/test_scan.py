@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import QUICK_CARD, ROOT, execute, nnpdf, refusal, run_of, write_card
+from support import QUICK_CARD, ROOT, execute, nnpdf, refusal, refused, result, run_of, write_card
 from test_data import measurement
 
 from nnpdf_tools.analysis.folds import FoldReplica, penalty, score_trial
@@ -34,10 +34,10 @@ HELD_OUT = "HERA_CC_318GEV_EM-SIGMARED"  # it shares nuisance parameters with th
 SCAN = {
     "replicas": 2,
     "parameters.epochs": 300,
-    "parameters.threshold_chi2": 1e4,
-    "parameters.positivity": {"threshold": 1e3},
+    "parameters.threshold_chi2": 1e30,  # so that no short fit can fail
+    "parameters.positivity": {"threshold": 1e30},
     "kfold": {
-        "threshold": 1e6,
+        "threshold": 1e30,
         "partitions": [{"datasets": [HELD_OUT]}, {"datasets": ["SLAC_NC_NOTFIXED_D_EM-F2"]}],
     },
     "hyperscan_config": {
@@ -224,9 +224,9 @@ def test_two_jobs_finish_a_scan_whole_though_one_is_killed(scan, tmp_path):
                 time.sleep(0.1)
             assert read_trials(files)[0]["status"] == "proposed"
             doomed.kill()
-            result = json.loads(other.communicate(timeout=300)[0])
-    assert result["trials"] == scan[1]["trials"] and result["selected"] == scan[1]["selected"]
-    assert [trial["status"] for trial in result["trials"]] == ["ok"] * 4
+            printed = json.loads(other.communicate(timeout=300)[0])
+    assert printed["trials"] == scan[1]["trials"] and printed["selected"] == scan[1]["selected"]
+    assert [trial["status"] for trial in printed["trials"]] == ["ok"] * 4
 
 
 def test_a_trial_replays_and_a_changed_scan_is_refused(scan, tmp_path):
@@ -271,3 +271,13 @@ def test_selected_trials_become_cards_and_an_ensemble_of_methodologies(scan, nam
     assert [o.model_dump() for o in rates] == [
         scan[1]["trials"][n]["parameters"]["optimizer"] for n in (3, 2)
     ]
+
+
+def test_a_selected_card_that_was_edited_stays(scan, tmp_path):
+    folder = shutil.copytree(scan[0].with_suffix(""), tmp_path / "scan")
+    card = folder / f"scan/summary/trial_{scan[1]['selected'][0]}.yml"
+    card.write_text(edited := card.read_text() + "replicas: 1000\n")
+    result("hyperscan", folder, "--trials", 4)
+    assert card.read_text() == edited
+    shutil.copyfile(*(RunDirectory(folder).trial(number) for number in (1, 9)))
+    assert "renamed or copied" in refused("status", folder)

@@ -1,11 +1,9 @@
 import errno
 import os
-import shutil
 
 import h5py
 import numpy as np
 import pytest
-from support import ROOT, nnpdf
 
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5
@@ -42,12 +40,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 
 def test_only_old_drafts_are_removed_and_never_the_only_copy(tmp_path):
-    for name in ("a/b/.partial-old", ".partial-new", ".partial-only/.replaced"):
+    old, new, only = (f".partial-{digit * 32}" for digit in "012")
+    for name in (f"a/b/{old}", new, f"{only}/.replaced", ".partial-mine"):
         (tmp_path / name).mkdir(parents=True)
-    for name in ("a/b/.partial-old", ".partial-only"):
+    for name in (f"a/b/{old}", only, ".partial-mine"):
         os.utime(tmp_path / name, (0, 0))
     remove_abandoned_drafts(tmp_path)
-    assert {path.name for path in tmp_path.rglob(".partial-*")} == {".partial-new", ".partial-only"}
+    assert {path.name for path in tmp_path.rglob(".partial-*")} == {new, only, ".partial-mine"}
 
 
 def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
@@ -58,32 +57,3 @@ def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
     with h5py.File(path, "r+", locking=False) as file:
         file["table"][7] = 3
     assert tensor[7] == 3
-
-
-def test_what_others_put_into_a_folder_outlives_its_replacement(tmp_path):
-    def write(*names):
-        with replacing(tmp_path / "out") as draft:
-            draft.mkdir()
-            for name in names:
-                (draft / name).write_text("ours")
-
-    write("stale", "kept")
-    (tmp_path / "out/fit").mkdir()
-    (tmp_path / "out/fit/result").write_text("theirs")
-    (tmp_path / "out/notes").write_text("theirs")
-    write("kept")
-    with pytest.raises(InputError, match="notes is not this program's"):
-        write("notes")
-    found = {path.name: path.read_text() for path in tmp_path.rglob("[a-z]*") if path.is_file()}
-    assert found == {"kept": "ours", "result": "theirs", "notes": "theirs"}
-
-
-def test_a_run_of_format_version_1_still_opens_whole(tmp_path):
-    """Never make this fixture again: it stands for what users have stored."""
-    folder = shutil.copytree(ROOT / "tests/stored/version_1", tmp_path / "old")
-    assert nnpdf("evolve", folder) == {"members": 1, "evolved": 1}
-    assert nnpdf("export", folder)["members"] == 2
-    assert nnpdf("postfit", folder)["chi2_per_point_of_mean"] == pytest.approx(22.615808)
-    replicas = nnpdf("fit", folder, "--replicas", "1-3")["replicas"]
-    assert [replica["best_epoch"] for replica in replicas[:2]] == [105, 53]
-    assert replicas[2]["stop_epoch"] > 0

@@ -1,35 +1,51 @@
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from nnpdf_tools.card.loader import load_card
+from nnpdf_tools.data.commondata import Measurement, by_dataset
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.training.t0 import T0Finder
 
 
-def test_a_fitted_t0_is_reproducible_and_free_of_the_normalisation_bias(quick_run):
+def test_a_fitted_t0_does_not_depend_on_the_seeds_of_the_card(quick_run):
     setup, card = read_setup(quick_run[0] / "setup.h5"), load_card(quick_run[0] / "card.yml")
     workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
-    finder = T0Finder(workshop, card.model_copy(update={"nnseed": 5}))
-    moved = finder.find(lambda t0: combine(setup.data.measurements, t0)) - setup.t0
-    assert np.mean(setup.data.whiten(moved) ** 2) < 0.1  # BLAS's threads may round otherwise
+    found = [
+        T0Finder(workshop, changed).find(partial(combine, setup.data.measurements))
+        for changed in (card, card.model_copy(update={"nnseed": 5, "trvlseed": 6}))
+    ]
+    assert np.array_equal(*found)
 
-    # With 5% of noise and a scale error of 20%, the data's own covariance pulls a fit down.
-    noise, fake = np.random.default_rng(0), []
-    for m in setup.data.with_central(setup.t0).measurements:
-        central = m.central * (1 + 0.05 * noise.standard_normal(len(m.kept)))
-        errors, flags = np.c_[0.05 * m.central, 0.2 * central], np.array([False, True])
-        fake.append(
-            replace(
-                m, central=central, errors=errors, multiplicative=flags, nuisances=(None, m.name)
-            )
-        )
-    blocks = [block.points for block in combine(fake).blocks]
-    finder = T0Finder(make_workshop(setup.tables, setup.constraint_sizes, blocks), card)
-    found, again = (finder.find(lambda t0: combine(fake, t0)) for _ in range(2))
-    assert np.array_equal(found, again)
-    assert np.median(found / setup.t0) == pytest.approx(1, abs=0.1)  # half the scale error
-    assert np.median(finder.find(lambda _: combine(fake)) / found) < 0.97
+
+def test_a_fitted_t0_gives_the_normalisation_of_a_fit_with_the_true_one(quick_run):
+    """Each point is measured twice with opposite noise, so no fit can gain by following it.
+
+    With a scale error of 10%, the data's own covariance then pulls a fit down by 7%.
+    """
+    setup, card = read_setup(quick_run[0] / "setup.h5"), load_card(quick_run[0] / "card.yml")
+    size, terms = len(setup.t0), setup.tables.terms()
+    places = by_dataset(setup.data.measurements, np.arange(size))
+    twice = np.concatenate([np.tile(points, 2) for points in places])
+    tables = setup.tables.with_rows(setup.tables.linear, np.c_[terms[:, twice], terms[:, size:]])
+    truth, random = setup.t0[twice], np.random.default_rng(0)
+
+    def measured(m, points):
+        z, true = 0.03 * random.standard_normal(len(points)), np.tile(setup.t0[points], 2)
+        central = true * (1 + np.r_[z, -z])
+        errors, scaled = np.c_[0.03 * true, 0.1 * central], np.array([False, True])
+        return Measurement(m.name, np.arange(len(true)), central, errors, scaled, (None, m.name))
+
+    draws = [list(map(measured, setup.data.measurements, places)) for _ in range(4)]
+    blocks = [block.points for block in combine(draws[0]).blocks]
+    finder = T0Finder(make_workshop(tables, setup.constraint_sizes, blocks), card)
+
+    def normalisation(covariance):
+        return np.mean([np.median(finder.find(partial(covariance, d)) / truth) for d in draws])
+
+    right = normalisation(lambda data, _: combine(data, truth))
+    assert normalisation(combine) == pytest.approx(right, abs=0.01)
+    assert normalisation(lambda data, _: combine(data)) < right - 0.04

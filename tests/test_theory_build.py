@@ -1,6 +1,7 @@
 """Our own FK tables, against yadism's driver, PineAPPL, analytic limits and the reference."""
 
 import shutil
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,8 @@ from support import ROOT, execute, nnpdf, refusal, write_card
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION, in_members
-from nnpdf_tools.pdf.reading import Member, find_member
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.reading import read_member
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.theory.building import coefficients as dis
 from nnpdf_tools.theory.building.definitions import DisObservable, check_inelasticity
@@ -99,7 +101,7 @@ def test_observables_have_no_step_at_the_bottom_mass(maker, observable, quick_ru
     )
     table = maker.make(SimpleNamespace(observable=observable, points=points), lambda: None)
     members = [EVOLUTION[member] for (member,) in table.channels]
-    xf = in_members(Member(find_member(str(quick_run[0]))).xf(NODES, NNLO.Q0), members)
+    xf = in_members(read_member(find_member(str(quick_run[0]))).xf(NODES, NNLO.Q0)[0], members)
     values = np.einsum("bmx,xm->b", table.weights, xf)
     assert values[::2] == pytest.approx(values[1::2], rel=2e-3)
 
@@ -135,20 +137,20 @@ def test_a_wrong_inelasticity_is_refused(y):
 def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
     shared, maker, quick_run, tmp_path
 ):
-    pdf = Member(find_member(str(quick_run[0])))
+    pdf = read_member(find_member(str(quick_run[0])))
     layout = hdf5.read(next(quick_run[0].glob("evolved/*.h5")), "evolved", ["layout"])["layout"]
     splines = {
         n: CubicSpline(np.log(layout["q"][layout["nf"] == n]), layout["alpha_s"][layout["nf"] == n])
         for n in (4, 5)
     }
+    at = cache(lambda x, q2: pdf.xf(np.array([x]), q2**0.5)[0, 0])
     paths = sorted((shared / "grids").iterdir())
     assert len(paths) == 8
     for path in paths:
         grid = Grid.read(str(path))
         theirs = grid.convolve(
             grid.convolutions,
-            [lambda pid, x, q2: 0.0 if pid == 22 else pdf._pdf.xfxQ2(pid, x, q2)]
-            * len(grid.convolutions),
+            [lambda pid, x, q2: at(x, q2)[PARTONS.index(pid or 21)]] * len(grid.convolutions),
             lambda q2: float(splines[NNLO.active_flavours(q2**0.5)](np.log(q2) / 2)),
             Order.create_mask(grid.orders(), 3, 0, False),
         )
@@ -156,7 +158,7 @@ def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
         tables = pack(
             [Observable(read_fktable(tmp_path / path.name, NNLO.Q0))], PARTONS_TO_EVOLUTION
         )
-        ours = convolve(tables, pdf.xf(tables.x, NNLO.Q0)[..., None])[:, 0]
+        ours = convolve(tables, pdf.xf(tables.x, NNLO.Q0)[0, ..., None])[:, 0]
         print(path.name, np.abs(ours / theirs - 1).max())
         assert ours == pytest.approx(theirs, rel=2e-3), path.name
 

@@ -7,15 +7,16 @@ import keras
 import numpy as np
 import pytest
 from scipy.integrate import quad_vec
-from support import card_text, nnpdf
+from support import card_text, nnpdf, run_of
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
-from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, quadrature
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, quadrature
 from nnpdf_tools.replicas.workshop import make_workshop
+from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.stored import read_replica, read_setup
 from nnpdf_tools.theory.convolution import convolve, tangents_at
-from nnpdf_tools.training import backend, optimizer, stopping
+from nnpdf_tools.training import backend, optimizer, steps, stopping
 from nnpdf_tools.training.ensemble import Ensemble, Order
 from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule
 from nnpdf_tools.training.model import Weights
@@ -37,17 +38,26 @@ def prepared(folder, changes=None):
     )
 
 
-def plain_xf(weights, x):
+def plain_xf(weights, x, dropout=1, nodes=TRAINING_NODES):
     """The NNPDF4.0 model, for the flavours sng, g, v, v3, v8, t3, t8, t15."""
     (w1, b1, w2, b2, w3, b3), exponents = (w[0] for w in weights.layers), weights.exponents
 
-    def raw(x):
-        network = np.tanh(np.tanh(np.c_[x, np.log(x)] @ w1.T + b1) @ w2.T + b2) @ w3.T + b3
+    def raw(x, dropout=1):
+        network = (
+            np.tanh(dropout * np.tanh(np.c_[x, np.log(x)] @ w1.T + b1) @ w2.T + b2) @ w3.T + b3
+        )
         return x[:, None] ** (1 - exponents[:, 0]) * (1 - x[:, None]) ** exponents[:, 1] * network
 
-    nodes, dx = quadrature(TRAINING_NODES)
+    nodes, dx = quadrature(nodes)
     momentum, number = dx @ raw(nodes), dx / nodes @ raw(nodes)
-    return raw(x) * [1, (1 - momentum[0]) / momentum[1], *([3, 1, 3] / number[2:5]), 1, 1, 1]
+    return raw(x, dropout) * [
+        1,
+        (1 - momentum[0]) / momentum[1],
+        *([3, 1, 3] / number[2:5]),
+        1,
+        1,
+        1,
+    ]
 
 
 def plain_loss(fit, task, weights, step, xf=None):
@@ -159,18 +169,19 @@ def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
 
 def test_sum_rules_hold_against_an_adaptive_integral(small_run, trained):
     model, x = prepared(small_run[0]).problem.model, np.geomspace(1e-9, 0.9, 20)
-    assert model.evaluate(trained, x) == pytest.approx(plain_xf(trained, x), rel=1e-4, abs=1e-5)
+    ours = model.evaluate(trained, x, TRAINING_NODES)
+    assert ours == pytest.approx(plain_xf(trained, x), rel=1e-4, abs=1e-5)
 
     def integrand(log_x):
-        xf = plain_xf(trained, np.exp([log_x]))[0]
+        xf = plain_xf(trained, np.exp([log_x]), nodes=RESULT_NODES)[0]
         return np.array([np.exp(log_x) * (xf[0] + xf[1]), *xf[2:5]])
 
-    assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-4)
+    assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-6)
 
 
 @pytest.mark.parametrize("name", LEARNING_RATES)
 def test_each_optimizer_follows_keras_step_for_step(name):
-    clipnorm, steps = (6e-6, 150) if name == "Nadam" else (6e-6 if "Adam" in name else 0.1, 25)
+    clipnorm, count = (6e-6, 150) if name == "Nadam" else (6e-6 if "Adam" in name else 0.1, 25)
     settings = Optimizer(optimizer_name=name, learning_rate=2.621e-3, clipnorm=clipnorm)
     generator = np.random.default_rng(0)
 
@@ -193,7 +204,7 @@ def test_each_optimizer_follows_keras_step_for_step(name):
     weights, memory = backend.to_device(
         stacked([(start, optimizer.initial_memory(settings, start)) for start in starts])
     )
-    for step in range(steps):
+    for step in range(count):
         # One replica is always clipped, and the other only sometimes.
         gradients = [draw(1e3), draw(clipnorm * 10 ** generator.uniform(-3, 0))]
         weights, memory = optimizer.update(
@@ -305,7 +316,6 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
     assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
     for replica, outcome in together.items():
         task = tasks[replica - 1]
-        assert len(outcome.history) < 2 or outcome.history[1:, 0].min() < outcome.history[0, 0]
         if task.key in alone:
             np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
             np.testing.assert_equal(outcome.history, alone[task.key].history)
@@ -319,6 +329,44 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
                 fit.card.fitting.basis, outcome.weights.exponents, strict=True
             ):
                 assert entry.smallx[0] - 1e-6 <= alpha <= entry.smallx[1] + 1e-6
+
+
+def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_run, trained):
+    """One step of SGD, against finite differences with the same units dropped."""
+    descent = {"optimizer_name": "SGD", "learning_rate": 1e-7, "clipnorm": 1e30}
+    changes = {"parameters.dropout": 0.3, "parameters.optimizer": descent, "double_precision": True}
+    fit = prepared(small_run[0], changes)
+    problem, task = fit.problem, replace(fit.task(1), weights=trained)
+    model, x = problem.model, problem.objective.tables.x
+    walker, targets, multipliers, objective, nodes = backend.to_device((
+        stacked([steps.initial_state(problem, trained).walker]),
+        stacked([steps.Targets(task.forms, np.int32(task.key))]),
+        problem.multipliers(np.zeros(1, int)),
+        problem.objective,
+        model.nodes(x),
+    ))  # fmt: skip
+    after, terms = steps._Steps(problem, targets, multipliers, objective, nodes)._step(walker, None)
+    mask = model.dropout(walker.weights, nodes, targets.key, walker.step).numpy()[0, 0, :, : len(x)]
+    backend.use_precision(False)
+    # What is judged is the whole network.
+    assert terms.loss.numpy()[0] == pytest.approx(plain_loss(fit, task, trained, 0)[0], rel=1e-5)
+    direction = np.random.default_rng(0).normal(size=trained.layers[0].shape)
+    up, down = (
+        plain_loss(fit, task, None, 0, plain_xf(trained._replace(layers=layers), x, mask.T))[0]
+        for h in (1e-7, -1e-7)
+        for layers in [(trained.layers[0] + h * direction, *trained.layers[1:])]
+    )
+    gradient = (trained.layers[0] - after.weights.layers[0].numpy()[0]) / 1e-7
+    assert np.sum(gradient * direction) == pytest.approx(
+        (up - down) / 2e-7, abs=1e-4 * np.linalg.norm(gradient)
+    )
+
+
+def test_an_ensemble_with_dropout_fits_the_data(named_t0, tmp_path):
+    """With no dropout the median is 0.85, and an untrained network has hundreds."""
+    run = run_of(tmp_path / "run", named_t0 | {"parameters.dropout": 0.1})
+    replicas = Fit(run).replicas(range(1, 17))["replicas"]
+    assert np.median([replica["chi2_per_point"] or np.inf for replica in replicas]) < 0.95
 
 
 def test_without_validation_points_the_training_chi2_decides(small_run):

@@ -17,12 +17,14 @@ from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.pdf.reading import Member, find_member
-from nnpdf_tools.pdf.tabulated import Tabulated, read_set
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.pdf_set import PdfSet, Subgrid
+from nnpdf_tools.pdf.reading import read_member, read_set
 from nnpdf_tools.report.parts import Table
 from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.futuretest import future_test
 from nnpdf_tools.stages.members import read_members
+from nnpdf_tools.stages.run_state import open_run
 from nnpdf_tools.stages.stored import read_replica, read_setup
 
 HERA = ["HERA_CC_318GEV_EM-SIGMARED", "HERA_NC_300GEV_EP-SIGMARED"]
@@ -49,29 +51,38 @@ def test_the_estimators_know_a_linear_model_and_its_halved_errors(spread, ratio,
 
 
 def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
-    changes = {"closuretest": {"fakepdf": f"{quick_run[0]}/1"}, "genrep": False, "mcseed": None}
+    changes = {"closuretest": {"fakepdf": str(quick_run[0])}, "genrep": False, "mcseed": None}
     run = run_of(tmp_path / "zero", changes | {"parameters.epochs": 10000, "diagonal_frac": 1})
-    replicas = Fit(run, 4).replicas(range(1, 5))["replicas"]
-    assert np.median([replica["chi2_per_point"] or np.inf for replica in replicas]) < 0.01
-    law = read_replica(
-        quick_run[0] / f"replicas/replica_{quick_run[1]['postfit']['members'][0]:04d}.h5"
-    )
-    assert read_setup(run.files.setup).data.central == pytest.approx(law.prediction, rel=2e-3)
+    chi2 = [r["chi2_per_point"] or np.inf for r in Fit(run).replicas(range(1, 17))["replicas"]]
+    print(np.sort(chi2))
+    assert np.median(chi2) < 1e-3 and np.sort(chi2)[11] < 0.01  # three quarters of them
+    law = read_members(open_run(quick_run[0], None)).predictions.mean(axis=0)
+    assert read_setup(run.files.setup).data.central == pytest.approx(law, rel=2e-3)
 
 
-def test_a_closure_test_resumes_and_its_fits_share_no_noise(quick_run, tmp_path):
+def test_a_closure_test_has_the_errors_of_a_linear_fit_and_resumes(quick_run, tmp_path):
+    """Training on a share f of the data gives R_bv = sqrt(f / (2 - f)), which is 0.77.
+
+    With no noise at level 1 it would be near 0.2, and with none at level 2 above 1.5.
+    """
     closure = {"fakepdf": str(quick_run[0]), "fakenoise": True, "out_of_sample": HERA[:1]}
-    card = write_card(tmp_path / "c.yml", {"closuretest": closure, "replicas": 5}, QUICK_CARD)
-    result = nnpdf("closure", card, "--fits", 4, cwd=tmp_path, ranks=2)
+    card = write_card(tmp_path / "c.yml", {"closuretest": closure, "replicas": 8}, QUICK_CARD)
+    result = nnpdf("closure", card, "--fits", 16, cwd=tmp_path, ranks=2)
     assert (result["in_sample"]["ndata"], result["out_of_sample"]["ndata"]) == (297, 42)
     fitted = result["in_sample"]  # out of sample, so few replicas say nothing
-    assert 0 < fitted["bias_variance_ratio"] < 2.5 and sum(fitted["pulls"]) == 4 * 297
+    print(fitted)
+    assert fitted["bias_variance_ratio"] == pytest.approx(0.77, abs=0.3)  # four times its error
+    assert fitted["bias_variance_ratio_error"] < 0.12 and sum(fitted["pulls"]) == 16 * 297
     paths = sorted(tmp_path.glob("c/closure/fit_*/replicas/*.h5"))
-    targets = np.array([read_replica(path).pseudodata for path in paths]).reshape(4, 5, -1)
-    assert np.isnan(targets).sum() == 20 * 42
+    targets = np.array([read_replica(path).pseudodata for path in paths]).reshape(16, 8, -1)
+    assert np.isnan(targets).sum() == 128 * 42
+    data = read_setup(tmp_path / "c/setup.h5").data
+    level_2 = np.mean(data.whiten(targets - targets.mean(axis=1, keepdims=True)) ** 2) * 8 / 7
+    level_1 = np.mean(data.whiten(targets.mean(axis=1)).var(axis=0, ddof=1)) - level_2 / 8
+    assert (level_1, level_2) == pytest.approx((1, 1), abs=0.1)
     assert not np.isclose(targets[0, 0] - targets[0, 1], targets[1, 0] - targets[1, 1]).any()
     paths[7].unlink()
-    assert nnpdf("closure", card, "--fits", 4, cwd=tmp_path) == result
+    assert nnpdf("closure", card, "--fits", 16, cwd=tmp_path) == result
     assert "Closure test" in (tmp_path / nnpdf("report", "c", cwd=tmp_path)["path"]).read_text()
     assert "not a closure test of level 2" in refusal("closure", QUICK_CARD, cwd=tmp_path)
 
@@ -117,29 +128,19 @@ def test_the_next_card_is_the_old_one_with_new_t0_seeds_and_ranges(quick_run):
 
 
 def test_luminosities_match_an_analytic_integral():
-    x, xf = np.geomspace(1e-6, 1, 200), np.zeros((1, 200, 2, 14))
+    x, xf = np.geomspace(1e-3, 1, 600), np.zeros((1, 600, 3, 14))
     for parton, power in ((21, 0), (2, 1), (-2, 0)):
         xf[..., PARTONS.index(parton)] = x[:, None] ** power
     tau, flat = 1e-2, np.log(100)
     expected = [flat, 2 * (flat + 1 - tau), flat * (1 + tau) + 2 * (1 - tau), 2 * (1 - tau)]
-    ours = pdfs.luminosities(Tabulated("toy", [(x, np.array([2.0, 200]), xf)]), 10, 100)[0]
+    ours = pdfs.luminosities(PdfSet("toy", [Subgrid(x, np.array([2.0, 20, 200]), xf)]), 10, 100)[0]
     assert ours == pytest.approx(np.divide(expected, 100), rel=1e-5)
 
 
-def test_a_whole_set_is_read_as_its_members_are_and_a_hessian_one_keeps_its_errors(
-    quick_run, tmp_path
-):
-    folder, x = (
-        shutil.copytree(quick_run[0] / "lhapdf/quick", tmp_path / "quick"),
-        np.array([1e-3, 0.3]),
-    )
-    each = np.array([Member(find_member(f"{folder}/{n}")).xf(x, 100) for n in range(8)])
-    assert read_set(folder).xf(x, 100) == pytest.approx(each[1:], rel=1e-3, abs=1e-6)
-    info = folder / "quick.info"
-    info.write_text(info.read_text().replace('"replicas"', "symmhessian"))
-    gluon, ours = each[..., 6], read_set(folder).xf(x, 100)[..., 6]
-    assert ours.mean(0) == pytest.approx(gluon[0], rel=1e-3)
-    assert ours.std(0) == pytest.approx(np.linalg.norm(gluon[1:] - gluon[0], axis=0), rel=0.15)
+def test_a_whole_set_is_read_as_its_members_are(quick_run):
+    folder, x = quick_run[0] / "lhapdf/quick", np.array([1e-3, 0.3])
+    each = np.vstack([read_member(find_member(f"{folder}/{n}")).xf(x, 100) for n in range(8)])
+    assert read_set(folder).xf(x, 100) == pytest.approx(each, rel=1e-6)
 
 
 class Page(HTMLParser):

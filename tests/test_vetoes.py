@@ -7,6 +7,8 @@ from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, vet
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.pdf.grids import X_GRID
 
+SPREAD = np.sqrt(2 / 3089)
+
 
 def figures(chi2=1.2, arc=1.0, small_x=0.0):
     return Figures(chi2, np.array([1, arc, 1, 1, 1]), np.array([0, small_x, 0, 0, 0]))
@@ -18,7 +20,7 @@ def test_the_vetoes_reject_what_postfit_rejected(shared):
         int(key): Figures(r["chi2"], np.array(r["arc_lengths"]), np.array(r["integrability"]))
         for key, r in reference["replicas"].items()
     }
-    assert list(veto(replicas, 4615, Thresholds())) == reference["rejected"]
+    assert list(veto(replicas, np.sqrt(2 / 4615), Thresholds())) == reference["rejected"]
 
 
 def test_arc_lengths_and_integrability_match_n3fit(shared):
@@ -36,15 +38,15 @@ def test_arc_lengths_and_integrability_match_n3fit(shared):
 def test_an_outlier_cannot_hide_behind_a_worse_one():
     replicas = {i: figures(arc=1 + 0.01 * (i % 3)) for i in range(40)}
     replicas |= {40: figures(arc=1.2), 41: figures(arc=50), 42: figures(small_x=0.6)}
-    assert veto(replicas, 3000, Thresholds()) == {
+    assert veto(replicas, SPREAD, Thresholds()) == {
         40: "arc length of g too large",
         41: "arc length of g too large",
         42: "t3 not integrable",
     }
-    assert veto(replicas, 3000, Thresholds(arclength=10, integrability=1)) == {}
+    assert veto(replicas, SPREAD, Thresholds(arclength=10, integrability=1)) == {}
 
 
 def test_a_stalled_replica_is_rejected_even_among_few():
     replicas = {1: figures(1.15), 2: figures(1.17), 3: figures(1.75), 4: figures(np.nan)}
-    assert veto(replicas, 3089, Thresholds()) == {3: "chi2 too large", 4: "not finite"}
-    assert veto({1: figures()}, 3089, Thresholds()) == {}
+    assert veto(replicas, SPREAD, Thresholds()) == {3: "chi2 too large", 4: "not finite"}
+    assert veto({1: figures()}, SPREAD, Thresholds()) == {}

@@ -1,6 +1,7 @@
 """What is computed from an ensemble of PDFs: distances, luminosities, integrals and exponents."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.pdf.bases import PARTONS, flavours_to_members, in_members
 from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.sum_rules import quadrature
-from nnpdf_tools.pdf.tabulated import Tabulated
+from nnpdf_tools.pdf.uncertainty import ErrorType, with_mean
 
 _QUARKS = [PARTONS.index(quark) for quark in (1, 2, 3, 4, 5, 6)]
 _ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
@@ -25,15 +27,26 @@ def in_fit_basis(xf: Float[Array, "... parton"], fitting: Fitting) -> Float[Arra
     return np.asarray(in_members(xf, fitting.members) @ np.linalg.inv(rotation).T)
 
 
-def distance(one: Float[Array, "replica ..."], other: Float[Array, "replica ..."]) -> Array:
+class Curves(NamedTuple):
+    """Some quantity for each member of a set."""
+
+    name: str
+    errors: ErrorType
+    values: Float[Array, "member ..."]
+
+    @classmethod
+    def of_replicas(cls, name: str, replicas: Float[Array, "replica ..."]) -> "Curves":
+        return cls(name, ErrorType(), with_mean(replicas))
+
+
+def distance(one: Curves, other: Curves) -> Array:
     """Return |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2): about 1 for equivalent fits."""
-    error = np.sqrt(sum(xf.var(axis=0, ddof=1) / len(xf) for xf in (one, other)))
-    return np.asarray(
-        np.abs(one.mean(axis=0) - other.mean(axis=0)) / np.where(error, error, np.inf)
-    )
+    first, second = (c.errors.uncertainty(c.values).central for c in (one, other))
+    error = np.hypot(*(c.errors.error_of_central(c.values) for c in (one, other)))
+    return np.asarray(np.abs(first - second) / np.where(error, error, np.inf))
 
 
-def luminosities(pdf: Tabulated, mass: float, root_s: float) -> Float[Array, "replica 4"]:
+def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "member 4"]:
     """Return 1/s int dx/x f_i(x, M) f_j(tau/x, M) with tau = M^2 / s, for gg, qg, qq and qqbar."""
     log_tau = 2 * np.log(mass / root_s)
     t, weights = np.polynomial.legendre.leggauss(40)

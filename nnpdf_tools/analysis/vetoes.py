@@ -43,8 +43,11 @@ def integrability(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
     return np.asarray(np.abs(interpolate(in_members(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
 
 
-def veto(replicas: dict[int, Figures], ndata: int, thresholds: Thresholds) -> dict[int, str]:
-    """Return the reason for each replica that is rejected."""
+def veto(replicas: dict[int, Figures], spread: float, thresholds: Thresholds) -> dict[int, str]:
+    """Return the reason for each replica that is rejected.
+
+    `spread` is the standard deviation of a chi2 per point: sqrt(2 / N) with no weights.
+    """
     rejected = {}
     for replica, figures in replicas.items():
         numbers = [figures.chi2_per_point, *figures.arc_lengths, *figures.integrability]
@@ -65,7 +68,7 @@ def veto(replicas: dict[int, Figures], ndata: int, thresholds: Thresholds) -> di
         values -= values[0]
         limits = values.mean(axis=0) + sigmas * values.std(axis=0)
         # Among 17 replicas or fewer none can be 4 sigma from the mean: a stalled one would pass.
-        limits[0] = min(limits[0], np.median(values[:, 0]) + thresholds.chi2 * np.sqrt(2 / ndata))
+        limits[0] = min(limits[0], np.median(values[:, 0]) + thresholds.chi2 * spread)
         outliers = {
             replica: f"{criteria[int(np.argmax(above))]} too large"
             for replica, above in zip(survivors, values > limits, strict=True)

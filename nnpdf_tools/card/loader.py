@@ -42,6 +42,14 @@ class _TextLoader(yaml.SafeLoader):
             seen.add(key.value)
         return node
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """Refuse text that is not what its tag says, such as `!!float abc`."""
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError):
+            problem = f"{node.value!r:.80} is not a {node.tag.rpartition(':')[2]}; correct it"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
+
     def construct_document(self, node: yaml.Node) -> Any:
         """Count what the aliases stand for first: a few lines of them can fill any memory."""
         waiting = [node]

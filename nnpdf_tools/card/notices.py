@@ -1,4 +1,4 @@
-"""Say which keys of a card have no effect, so that none is ignored in silence."""
+"""Say which keys of a card have no effect, here or in n3fit, so none is ignored in silence."""
 
 from nnpdf_tools.card.schema import Card
 
@@ -76,4 +76,8 @@ def idle_keys(card: Card) -> list[str]:
             folds is not None and folds.loss_type != "chi2" and folds.replica_statistic != "average"
         ),
     }  # fmt: skip
-    return [text for text, applies in idle.items() if applies]
+    return [text for text, applies in idle.items() if applies] + [
+        f"sampling.{key} is obeyed here, but n3fit 4.1.5 ignores that section and gives another "
+        "fit. Move the key to the top of the card, where both obey it."
+        for key in card.set_in_sampling
+    ]

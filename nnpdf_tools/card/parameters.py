@@ -94,7 +94,8 @@ class Parameters(Section):
     stopping_delta: NotNegative = 0.0
     """How much a new best must improve."""
     threshold_chi2: Positive = 10.0
-    """The validation chi2 per point that the first best must be under."""
+    """The validation chi2 per point that the first best must be under. Weights of datasets
+    raise it as they raise that chi2."""
     positivity: PositivityMultiplier = Field(default_factory=PositivityMultiplier)
     integrability: Multiplier = Field(default_factory=Multiplier)
 

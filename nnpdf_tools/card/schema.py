@@ -1,9 +1,16 @@
 """The keys of the card, with their defaults and their limits. Nearly all are n3fit's."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import REQUIRED, Parameters
@@ -25,6 +32,7 @@ from nnpdf_tools.card.values import (
 MAX_REPLICAS = 9999  # LHAPDF numbers its members with four digits
 
 _PRESCRIPTIONS = ("3", "3r", "3f", "5", "5bar", "7", "9")
+_CAPITALS = BeforeValidator(lambda word: word.upper() if isinstance(word, str) else word)
 
 
 class DatasetInput(Section):
@@ -37,7 +45,7 @@ class DatasetInput(Section):
     cfac: Names = ()
     """C-factors."""
     weight: Positive = 1.0
-    """A factor on the dataset's chi2. It does not change the noise."""
+    """A factor on the dataset's chi2 in the loss. It does not change the noise."""
 
     @field_validator("cfac")
     @classmethod
@@ -111,10 +119,10 @@ class CutRule(Section):
     """Names for formulae, which the rule can use."""
     reason: str = ""
     """A remark."""
-    PTO: Annotated[str, Field(pattern=r"^(LO|NLO|NNLO|N3LO)[-+!]?$")] | None = None
+    PTO: Annotated[str, Field(pattern=r"^(LO|NLO|NNLO|N3LO)[-+!]?$"), _CAPITALS] | None = None
     """Only at this order: `NNLO`, `NNLO+` (at least), `NNLO-` (below) or `NNLO!` (other)."""
     FNS: str | None = None
-    """Only in this flavour-number scheme."""
+    """Only in this flavour-number scheme, such as `FONLL-C` or `ZM-VFNS`."""
     IC: bool | None = None
     """Only with fitted charm, or only without."""
 
@@ -147,7 +155,8 @@ class TheoryCovariance(Section):
     pdf: str | None = None
     """The PDF set with which the shifts are computed."""
     varied_theories: tuple[VariedTheory, ...] = ()
-    """By default NNPDF's, for the theories 708, 40000000 and 41000000."""
+    """By default those that validphys has for the fit's theory. Shifts are taken from the one with
+    `xif` and `xir` 1: by default the centre of NNPDF's family, and else the fit's theory."""
     user_covmat_path: str | None = None
     """A CSV file with a matrix to add."""
     mult_factor: Positive = 1.0
@@ -192,7 +201,7 @@ class FutureTest(Section):
     """Datasets of the card that are predicted but not fitted."""
 
 
-# n3fit finds these keys in a section as well as at the top of the card.
+# These keys may stand in a section as well as at the top of the card.
 ALSO_AT_THE_TOP = {
     "sampling": ("separate_multiplicative", "use_t0_sampling", "resample_negative_pseudodata"),
     "datacuts": ("norm_threshold", "use_t0_sampling"),
@@ -268,6 +277,16 @@ class Card(Section):
     save: str | bool | None = None
     """No effect: a replica's file always has its weights."""
 
+    _in_sampling: tuple[str, ...] = PrivateAttr(())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_sampling(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        card = validate(given)
+        if isinstance(given, dict) and isinstance(given.get("sampling"), dict):
+            card._in_sampling = tuple(given["sampling"])
+        return card
+
     @model_validator(mode="before")
     @classmethod
     def _lift_keys(cls, given: Any) -> Any:
@@ -303,6 +322,11 @@ class Card(Section):
             "closuretest.out_of_sample": self.closure.out_of_sample if self.closure else (),
             "futuretest.future": self.futuretest.future if self.futuretest else (),
         }
+
+    @property
+    def set_in_sampling(self) -> list[str]:
+        """The keys that the section `sampling` takes away from their defaults."""
+        return [k for k in self._in_sampling if getattr(self, k) != Card.model_fields[k].default]
 
     @property
     def dataset_names(self) -> list[str]:

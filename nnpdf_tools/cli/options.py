@@ -18,7 +18,7 @@ Command = Callable[..., Result]
 
 
 def printing(
-    summary: Callable[[Result], str], check: Callable[[Result], None] = lambda _: None
+    summary: Callable[[Result], str | bytes], check: Callable[[Result], None] = lambda _: None
 ) -> Callable[[Command], Callable[..., None]]:
     """Print what a command returns, as text or as JSON, and then check it."""
 
@@ -37,7 +37,7 @@ def printing(
 
 
 def stage(
-    summary: Callable[[Result], str], check: Callable[[Result], None] = lambda _: None
+    summary: Callable[[Result], str | bytes], check: Callable[[Result], None] = lambda _: None
 ) -> Callable[[Command], Callable[..., None]]:
     """Give a command its run as the first argument, and print what it returns."""
 
@@ -54,10 +54,11 @@ def stage(
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
             from nnpdf_tools.card.notices import idle_keys  # keeps --help fast
+            from nnpdf_tools.stages.known_faults import known_faults
             from nnpdf_tools.stages.run_state import open_run
 
             run = world().once(lambda: open_run(card, output))
-            for text in idle_keys(run.card):
+            for text in [*idle_keys(run.card), *world().once(lambda: known_faults(run))]:
                 notice(f"Note: {text}")
             return command(run, **options)
 

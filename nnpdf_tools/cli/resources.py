@@ -99,7 +99,7 @@ def _examples(kind: str, folder: Traversable, suffix: str, name: str | None) -> 
             title = re.findall("^(?:description:|#) (.*)", text, re.MULTILINE)[0]
             click.echo(f"{example:12} {title}")
     elif (name := name.removesuffix(suffix)) in examples:
-        click.echo(examples[name], nl=False)
+        click.echo(examples[name].encode(), nl=False)
     else:
         hint = suggestion(name, examples) or f" Choose from {', '.join(examples)}."
         raise InputError(f"There is no {kind} {name}.{hint}")

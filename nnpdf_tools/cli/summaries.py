@@ -20,6 +20,11 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     )
 
 
+def _kinds(chi2: dict[str, float | None]) -> str:
+    shown = {k: v for k, v in chi2.items() if v is not None and (k != "loss" or v != chi2["t0"])}
+    return "a chi2 per point of " + ", ".join(f"{v:.3f} ({kind})" for kind, v in shown.items())
+
+
 def cuts(result: Result) -> str:
     rows = [(name, d["ndata"], d["before_cuts"]) for name, d in result["datasets"].items()]
     total = ("total", result["ndata"], sum(row[2] for row in rows))
@@ -29,15 +34,15 @@ def cuts(result: Result) -> str:
 def setup(result: Result) -> str:
     return (
         f"{result['file']} holds {result['ndata']} points. "
-        f"The t0 set has a chi2 per point of {result['t0_chi2_per_point']:.3f}."
+        f"The t0 set has {_kinds(result['chi2_of_t0_set'])}."
     )
 
 
 def fit(result: Result) -> str:
     replicas = result["replicas"]
-    header = ("replica", "status", "chi2/N", "training", "validation", "best epoch", "stopped")
+    header = ("replica", "status", "loss chi2/N", "training", "validation", "best epoch", "stopped")
     chi2s = [replica["chi2_per_point"] for replica in replicas if replica["status"] == "ok"]
-    mean = f", with a mean chi2 per point of {fmean(chi2s):.3f}" if chi2s else ""
+    mean = f", with a mean loss chi2 per point of {fmean(chi2s):.3f}" if chi2s else ""
     return (
         _table(header, (list(replica.values()) for replica in replicas))
         + f"\n{len(chi2s)} of {len(replicas)} replicas in {result['run']} are ok{mean}."
@@ -66,8 +71,7 @@ def _ranges(ids: list[int]) -> str:
 def selection(result: Result) -> str:
     return "".join(f"replica {r['id']}: {r['reason']}\n" for r in result["rejected"]) + (
         f"{result['passed']} of {result['fitted']} replicas pass, and {len(result['members'])} are "
-        f"kept. Their mean prediction has a t0 chi2 per point of "
-        f"{result['chi2_per_point_of_mean']:.3f}."
+        f"kept. Their mean prediction has {_kinds(result['chi2_of_mean'])}."
     )
 
 
@@ -83,8 +87,9 @@ def report(result: Result) -> str:
     return f"The report is {result['path']}"
 
 
-def card(result: Result) -> str:
-    return str(result["card"]).rstrip()
+def card(result: Result) -> bytes:
+    """A card is UTF-8 in any locale."""
+    return str(result["card"]).rstrip().encode()
 
 
 def whole_run(result: Result) -> str:
@@ -95,7 +100,7 @@ def whole_run(result: Result) -> str:
 def chi2(result: Result) -> str:
     rows = [*result["datasets"].items(), ("total", result["total"])]
     return _table(
-        ("dataset", "N", "chi2/N", "t0 chi2/N"),
+        ("dataset", "N", "experimental chi2/N", "t0 chi2/N"),
         ((name, d["ndata"], d["chi2"] / d["ndata"], d["chi2_t0"] / d["ndata"]) for name, d in rows),
     )
 
@@ -112,7 +117,7 @@ def scan(result: Result) -> str:
         )
         for trial in result["trials"]
     ]
-    header = ("trial", "loss", "chi2", "phi2", "nodes", "activation", "optimizer", "status")
+    header = ("trial", "loss", "t0 chi2", "phi2", "nodes", "activation", "optimizer", "status")
     where = f"\n* selected. Their cards, the table and the plots are in {result.get('summary')}"
     return _table(header, rows) + (where if "summary" in result else "")
 
@@ -133,7 +138,7 @@ def closure(result: Result) -> str:
 
 def future(result: Result) -> str:
     rows = result["datasets"] | {"future data": result["future"], "fitted data": result["fitted"]}
-    header = ("data", "N", "chi2/N", "with PDF errors")
+    header = ("data", "N", "experimental chi2/N", "with PDF errors")
     return _table(header, ((name, *figures.values()) for name, figures in rows.items()))
 
 

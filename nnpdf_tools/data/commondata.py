@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
-from nnpdf_tools.data.catalogue import Entry, read_yaml
+from nnpdf_tools.data.catalogue import Entry, read_yaml, reading
 from nnpdf_tools.errors import InputError
 
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
@@ -53,41 +54,66 @@ def scaled_to(
 
 def read_kinematics(entry: Entry) -> list[dict[str, float]]:
     """Return each point's variables, at `mid` or else in the middle of the bin."""
-    return [
-        {
-            name: float(bin_["mid"] if bin_["mid"] is not None else (bin_["min"] + bin_["max"]) / 2)
-            for name, bin_ in point.items()
-        }
-        for point in read_yaml(entry.kinematics)["bins"]
-    ]
+
+    def middle(limits: dict[str, Any]) -> float:
+        mid = limits.get("mid")
+        return float(mid) if mid is not None else (float(limits["min"]) + float(limits["max"])) / 2
+
+    with reading(entry.kinematics):
+        points = _one_for_each_point(read_yaml(entry.kinematics)["bins"], entry)
+        return [{name: middle(limits) for name, limits in point.items()} for point in points]
 
 
 def read_central(entry: Entry) -> Float[Array, "point"]:
     if entry.central is None:
         return np.zeros(entry.size)
-    return np.array(read_yaml(entry.central)["data_central"], dtype=float)
+    with reading(entry.central):
+        values = _one_for_each_point(read_yaml(entry.central)["data_central"], entry)
+        return np.array(values, dtype=float).reshape(entry.size)
+
+
+def _one_for_each_point(values: list[Any], entry: Entry) -> list[Any]:
+    if len(values) != entry.size:
+        raise ValueError(f"it has {len(values)} points, but ndata is {entry.size}")
+    return values
 
 
 def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
     columns, multiplicative, nuisances = [], [], []
     seen: Counter[str] = Counter()
     for path in entry.uncertainties:
-        document = read_yaml(path)
-        # By position: the keys of the bins do not always repeat those of the definitions.
-        values = np.array([list(point.values()) for point in document["bins"]], dtype=float)
-        if values.shape != (entry.size, len(document["definitions"])):
-            raise InputError(f"{path} does not have {entry.size} complete bins. Drop {entry.name}.")
-        for column, source in zip(values[kept].T, document["definitions"].values(), strict=True):
-            if source["type"] != "SKIP":
-                columns.append(column)
-                multiplicative.append(source["treatment"] == "MULT")
-                nuisances.append(_nuisance(source["type"], entry.name, seen))
+        with reading(path):
+            document = read_yaml(path)
+            bins, sources = _one_for_each_point(document["bins"], entry), document["definitions"]
+            if {len(point) for point in bins} != {len(sources)}:
+                raise ValueError("each bin needs one value for each of the definitions")
+            # In the order of the first bin, whose keys do not always repeat the definitions'.
+            values = np.array([[point[key] for key in bins[0]] for point in bins], dtype=float)
+            for column, source in zip(values[kept].T, sources.values(), strict=True):
+                _check_spelling(source["treatment"], source["type"])
+                if source["type"] != "SKIP":
+                    columns.append(column)
+                    multiplicative.append(source["treatment"] == "MULT")
+                    nuisances.append(_nuisance(source["type"], entry.name, seen))
+    if not columns:
+        raise InputError(f"{entry.name} has no uncertainties. Drop it.")
     central, errors = read_central(entry)[kept], np.column_stack(columns)
     if not (np.isfinite(central).all() and np.isfinite(errors).all()):
-        raise InputError(f"{entry.name} has values that are not numbers in nnpdf-data. Drop it.")
+        raise InputError(
+            f"{entry.name} has values that are not numbers in {entry.kinematics.parent}. "
+            "Correct them, or drop it."
+        )
     return Measurement(
         entry.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)
     )
+
+
+def _check_spelling(treatment: str, kind: str) -> None:
+    """Any other type names a shared source, so `uncorr` would correlate the points."""
+    if treatment not in ("ADD", "MULT"):
+        raise ValueError(f"a treatment is {treatment}, but must be ADD or MULT")
+    if kind != str(kind).upper() in (*_UNCORRELATED, *_CORRELATED_WITHIN_DATASET, "SKIP"):
+        raise ValueError(f"the type {kind} must be in capitals")
 
 
 def _nuisance(kind: str, dataset: str, seen: Counter[str]) -> str | None:

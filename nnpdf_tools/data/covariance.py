@@ -13,6 +13,15 @@ from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.errors import InputError
 
 _SINGULAR = 1e-12
+_ROUNDING = 1e-5  # of a matrix that was saved as text, relative to its largest eigenvalue
+
+
+class SingularCovariance(InputError):
+    """Some combination of the points has no error."""
+
+
+class NegativeCovariance(InputError):
+    """Some combination of the points has a negative variance. Only a user's matrix can do that."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,11 @@ class Block:
         """
         modes = np.sqrt(self.eigenvalues) * (z @ self.eigenvectors)
         return np.asarray(self.sigma * (self.eigenvectors @ modes))
+
+    def unweighted_root(self, weights: Float[Array, "point"]) -> Float[Array, "point mode"]:
+        """Return a square root of the covariance as it was before these weights divided it."""
+        sigma = self.sigma * np.sqrt(weights)
+        return np.asarray(sigma[:, None] * self.eigenvectors * np.sqrt(self.eigenvalues))
 
     def whiten(self, shifts: Float[Array, "point column"]) -> Float[Array, "mode column"]:
         """Express shifts of the data as eigenmodes of unit variance."""
@@ -121,12 +135,14 @@ def _block(
     worst = int(np.argmin(sigma))
     if sigma[worst] > 0:
         eigenvalues, eigenvectors = np.linalg.eigh(covariance / np.outer(sigma, sigma))
+        worst = int(np.argmax(np.abs(eigenvectors[:, 0])))
+        if eigenvalues[0] < -_ROUNDING * eigenvalues[-1]:
+            raise NegativeCovariance(f"the covariance of {dataset[worst]} is not positive.")
         if smallest_eigenvalue is not None:
             return Block(points, sigma, np.maximum(eigenvalues, smallest_eigenvalue), eigenvectors)
         if eigenvalues[0] > _SINGULAR:
             return Block(points, sigma, eigenvalues, eigenvectors)
-        worst = int(np.argmax(np.abs(eigenvectors[:, 0])))
-    raise InputError(
+    raise SingularCovariance(
         f"the covariance of {dataset[worst]} is singular. Cut one of its points, choose another "
         "variant, or remove it from dataset_inputs."
     )

@@ -15,6 +15,11 @@ from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
 
+SCHEMES = (
+    "FONLL-A", "FONLL-B", "FONLL-C", "FONLL-D", "FONLL-E", "FONLL-FFNS", "FONLL-FFN0", "ZM-VFNS",
+    "FFNS", "FFN0",
+)  # fmt: skip
+
 _ORDER_TESTS = {"+": operator.ge, "-": operator.lt, "!": operator.ne, "": operator.eq}
 
 # Datasets name one quantity in several ways. A rule may use any name of the group.
@@ -42,7 +47,7 @@ def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kep
     rules = [
         rule
         for rule in (*standard, *card.added_filter_rules)
-        if is_aimed_at(rule, entry) and _holds_in(rule, theory)
+        if is_aimed_at(rule, entry) and holds_in(rule, theory)
     ]
     if not rules:
         return np.arange(entry.size)
@@ -56,12 +61,12 @@ def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kep
     return np.flatnonzero([all(_passes(rule, p, entry.name) for rule in rules) for p in points])
 
 
-def _holds_in(rule: CutRule, theory: TheoryCard) -> bool:
+def holds_in(rule: CutRule, theory: TheoryCard) -> bool:
     if rule.PTO is not None:
         order = rule.PTO.rstrip("+-!")
         if not _ORDER_TESTS[rule.PTO.removeprefix(order)](theory.PTO, ORDERS.index(order)):
             return False
-    return rule.FNS in (None, theory.FNS) and rule.IC in (None, theory.IC)
+    return (rule.FNS or theory.FNS).upper() == theory.FNS.upper() and rule.IC in (None, theory.IC)
 
 
 def _with_synonyms(kinematics: dict[str, float]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The data as a fit sees them: with the t0 covariance, and perhaps with some datasets held out."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.commondata import Measurement, by_dataset, scaled_to
+from nnpdf_tools.data.commondata import Measurement, scaled_to
 from nnpdf_tools.data.covariance import Block, covariance_blocks
 
 
@@ -79,17 +79,9 @@ def combine(
     return Data(tuple(measurements), covariance_blocks(scaled, included, theory, floor))
 
 
-def each_alone(
-    measurements: Sequence[Measurement],
-    t0: Float[Array, "point"],
-    theory: Float[Array, "point point"] | None,
-    norm_threshold: float | None,
-) -> Iterator[tuple[Data, Int[Array, "own"]]]:
-    """Yield each dataset with its own covariance, and its places among all the points."""
-    places = by_dataset(measurements, np.arange(len(t0)))
-    for measurement, points in zip(measurements, places, strict=True):
-        part = None if theory is None else theory[np.ix_(points, points)]
-        yield combine([measurement], t0[points], part, norm_threshold=norm_threshold), points
+def weights_of(card: Card, data: Data) -> Float[Array, "point"]:
+    weights = {given.dataset: given.weight for given in card.dataset_inputs}
+    return np.concatenate([np.full(len(m.kept), weights[m.name]) for m in data.measurements])
 
 
 def prepare(
@@ -109,8 +101,7 @@ def prepare(
     elif in_noise is not in_loss or not card.use_t0_sampling:
         noise_t0 = t0 if card.use_t0_sampling else None
         sampling = combine(measurements, noise_t0, in_noise, only, card.norm_threshold).blocks
-    weight_of = {given.dataset: given.weight for given in card.dataset_inputs}
-    weights = np.array([weight_of[name] for name in data.dataset])
+    weights = weights_of(card, data)
     if (weights == 1).all():
         return replace(data, sampling_blocks=sampling)
     weighted = tuple(replace(b, sigma=b.sigma / np.sqrt(weights[b.points])) for b in data.blocks)

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.console import note_once
+from nnpdf_tools.data.catalogue import dataset_names, is_dataset
+from nnpdf_tools.errors import InputError, suggestion
 
 _LEVELS = 3  # of the labels: group, dataset, and index before the cuts
 
@@ -18,6 +20,10 @@ def read_user_covariance(
     """Match rows to points by (dataset, index). A dataset that the file lacks gets zeros."""
     places, matrix = _parse(path)
     datasets = {dataset for dataset, _ in places}
+    for name in sorted(datasets - {dataset for dataset, _ in labels}):
+        if not is_dataset(name):
+            hint = suggestion(name, dataset_names()) or " Use the names of nnpdf-data."
+            raise InputError(f"{path} has rows for {name}, which is not a dataset.{hint}")
     if missing := [label for label in labels if label[0] in datasets and label not in places]:
         raise InputError(
             f"{path} lacks point {missing[0][1]} of {missing[0][0]}. Add it or cut it."
@@ -26,14 +32,26 @@ def read_user_covariance(
     if not ours:
         raise InputError(f"{path} has none of the card's datasets. Check their names in it.")
     theirs = [places[labels[number]] for number in ours]
+    _note_coverage(path, [*dict.fromkeys(dataset for dataset, _ in labels)], datasets)
     covariance = np.zeros((len(labels), len(labels)))
     covariance[np.ix_(ours, ours)] = matrix[np.ix_(theirs, theirs)]
     return covariance
 
 
+def _note_coverage(path: Path, wanted: list[str], given: set[str]) -> None:
+    covered, rest = ([name for name in wanted if (name in given) == has] for has in (True, False))
+    zeros = f" It adds nothing to {', '.join(rest)}." if rest else ""
+    note_once(f"{path} covers {', '.join(covered)}.{zeros}")
+
+
 def _parse(path: Path) -> tuple[dict[tuple[str, int], int], Float[Array, "row row"]]:
     try:
         lines = path.read_text(encoding="utf-8-sig").replace("\t", ",").splitlines()
+        if any(line.count(";") > _LEVELS - 1 for line in lines[:_LEVELS]):
+            raise InputError(
+                f"{path} has semicolons between its columns. Save it with commas or tabs there, "
+                "and with decimal points."
+            )
         # pandas puts a row with only the names of the labels below the header.
         rows = [row for row in csv.reader(lines) if any(map(str.strip, row[_LEVELS:]))]
         places = {(row[1].strip(), int(row[2])): n for n, row in enumerate(rows[_LEVELS:])}
@@ -47,7 +65,15 @@ def _parse(path: Path) -> tuple[dict[tuple[str, int], int], Float[Array, "row ro
             f"{path} is not a labelled matrix ({error}). Save it as CSV in UTF-8, with three rows "
             "and three columns of labels: group, dataset and index."
         ) from None
-    sigma = np.sqrt(np.abs(np.diag(matrix)))
-    if not np.all(np.abs(matrix - matrix.T) <= 1e-5 * np.outer(sigma, sigma)):
+    for (name, index), row in places.items():
+        if matrix[row, row] < 0:
+            raise InputError(
+                f"{path} has a negative variance at point {index} of {name}. Correct it."
+            )
+    sigma = np.sqrt(np.diag(matrix))
+    if (
+        not np.isfinite(matrix).all()
+        or (abs(matrix - matrix.T) > 1e-5 * np.outer(sigma, sigma)).any()
+    ):
         raise InputError(f"{path} is not a symmetric matrix of numbers. Correct it.")
     return places, (matrix + matrix.T) / 2

@@ -1,153 +1,141 @@
-"""Find and read LHAPDF sets: with LHAPDF where it is installed, and with NeoPDF elsewhere."""
+"""Read sets in LHAPDF's lhagrid1 format (arXiv:1412.7420)."""
 
-import os
-import sys
-from collections.abc import Sequence
-from importlib.util import find_spec
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import yaml
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
-from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.home import own_folder
-from nnpdf_tools.storage.run_directory import RunDirectory
+from nnpdf_tools.pdf.header import Header
+from nnpdf_tools.pdf.pdf_set import INTERPOLATORS, PdfSet, Subgrid
+from nnpdf_tools.pdf.uncertainty import ERROR_TYPES, ErrorType
 
-_ROUNDING = 1e-7  # sets print their limits to eight digits
-_FLOORS = (-np.inf, 0.0, 1e-10)  # by the value of ForcePositive, which NeoPDF ignores
-_STAND_IN_INFO = """{SetDesc: "", SetIndex: 0, Format: lhagrid1, NumMembers: 1, Flavors: [],
-XMin: 0, XMax: 1, QMin: 0, QMax: 1.0e+9, AlphaS_Qs: [1, 2, 3, 4], AlphaS_Vals: [1, 1, 1, 1]}"""
+_FLOORS = {"0": -np.inf, "1": 0.0, "2": 1e-10}  # by the value of ForcePositive
+_SEPARATOR = re.compile(rb"\n[ \t]*---[ \t\r]*(?=\n|\Z)")
 
 
 def info_path(folder: Path) -> Path:
     return folder / f"{folder.name}.info"
 
 
-def read_info(folder: Path) -> dict[str, Any]:
-    """Return the keys of a set, with every scalar as text, or raise ValueError."""
-    try:
-        return dict(yaml.load(info_path(folder).read_bytes(), yaml.BaseLoader))
-    except (yaml.YAMLError, TypeError) as error:
-        raise ValueError(error) from None
-
-
 def member_path(folder: Path, member: int) -> Path:
     return folder / f"{folder.name}_{member:04d}.dat"
 
 
-def find_member(name: str, more_folders: Sequence[Path] = ()) -> Path:
-    """Return the file of SET or SET/MEMBER, where SET is a name, a set's folder or a run."""
-    head, _, tail = name.rpartition("/")
-    readings = [(name, 0), (head, int(tail))] if head and tail.isdecimal() else [(name, 0)]
-    folders = [*(folder.absolute() for folder in more_folders), *_search_path()]
-    for set_name, member in readings:
-        for folder in (Path(os.path.normpath(p / set_name)) for p in [*folders, Path.cwd()]):
-            if RunDirectory(folder).setup.is_file():
-                folder = _set_of_run(RunDirectory(folder))
-            if not info_path(folder).is_file():
-                continue
-            if not member_path(folder, member).is_file():
-                raise InputError(f"member {member} of the PDF set {set_name} is not in {folder}.")
-            return member_path(folder, member)
-    raise InputError(
-        f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
-        "Add the folder that holds it to LHAPDF_DATA_PATH."
+def read_info(folder: Path) -> Header:
+    with _reading(info_path(folder)):
+        return Header(info_path(folder).read_bytes())
+
+
+def read_member(path: Path) -> PdfSet:
+    """Read one member, as a set of its own."""
+    return PdfSet(str(path), read_subgrids(path), **member_settings(path))
+
+
+def member_settings(path: Path) -> dict[str, Any]:
+    """Return the keys that change a member's values. Its own header comes before the set's."""
+    keys = read_info(path.parent).values
+    with _reading(path):
+        keys |= Header(_SEPARATOR.split(b"\n" + path.read_bytes(), maxsplit=1)[0]).values
+    interpolator, force = str(keys.get("Interpolator", "logcubic")), keys.get("ForcePositive", "0")
+    with _reading(info_path(path.parent)):
+        if interpolator.lower() not in INTERPOLATORS:
+            raise ValueError(f"Interpolator must be {' or '.join(INTERPOLATORS)}")
+        if str(force) not in _FLOORS:
+            raise ValueError("ForcePositive must be 0, 1 or 2")
+    return {"interpolator": interpolator.lower(), "floor": _FLOORS[force]}
+
+
+def read_set(folder: Path) -> PdfSet:
+    """Read the members that make up the PDF error. Those for alpha_s and the like are left out."""
+    info = read_info(folder).values
+    with _reading(info_path(folder)):
+        kind, *parameters = re.split("[+*]", str(info.get("ErrorType")).lower())
+        if kind not in ERROR_TYPES:
+            raise ValueError(f"for an error band, ErrorType must be {' or '.join(ERROR_TYPES)}")
+        count = int(info["NumMembers"]) - sum(1 if p[:1] in "#$" else 2 for p in parameters)
+        level = info.get("ErrorConfLevel") if kind != "replicas" else None
+        errors = ErrorType(kind, None if level is None else float(level))
+        if errors.confidence is not None and not 0 < errors.confidence < 100:
+            raise ValueError("ErrorConfLevel must be a percentage")
+        if kind == "hessian" and count % 2 == 0:
+            raise ValueError("the members of a hessian set must come in pairs")
+    paths = [path for n in range(min(count, 10**4)) if (path := member_path(folder, n)).is_file()]
+    is_enough = len(paths) > 2 if kind == "replicas" else len(paths) == count > 1
+    if not is_enough or paths[0] != member_path(folder, 0):
+        raise InputError(f"{folder} has too few members for an error band. Choose another set.")
+    if len(paths) < count:
+        notice(f"Note: {folder} has only {len(paths)} of its {count} members.")
+    subgrids = [
+        grid._replace(xf=np.empty((len(paths), *grid.xf.shape[1:]), np.float32))
+        for grid in read_subgrids(paths[0])
+    ]
+    for member, path in enumerate(paths):
+        for grid, own in zip(subgrids, _on_the_nodes_of(subgrids, path), strict=True):
+            grid.xf[member] = own
+    return PdfSet(folder.name, subgrids, errors, **member_settings(paths[0]))
+
+
+def _on_the_nodes_of(subgrids: list[Subgrid], path: Path) -> list[Float[Array, "x q parton"]]:
+    """Members nearly always share their nodes, but need not."""
+    own = read_subgrids(path)
+    nodes, wanted = (np.hstack([np.r_[g.x, g.q] for g in grids]) for grids in (own, subgrids))
+    if nodes.shape == wanted.shape and np.allclose(nodes, wanted, 1e-6, 0):
+        return [grid.xf[0] for grid in own]
+    member = PdfSet(str(path), own)
+    return [
+        np.stack([member.xf(x, q)[0] for q in np.minimum(scales, scales[-1] * (1 - 1e-9))], axis=1)
+        for x, scales, _ in subgrids
+    ]
+
+
+def read_subgrids(path: Path) -> list[Subgrid]:
+    """Return a member's values. A subgrid ends where a Q node is repeated, as in LHAPDF."""
+    with _reading(path):
+        text = b"\n" + path.read_bytes()
+        parts = _SEPARATOR.split(re.sub(rb"#.*", b"", text) if b"#" in text else text)
+        if len(parts) < 3 or parts[-1].strip():
+            raise ValueError("it is cut short")
+        subgrids = []
+        for _, group in groupby(map(_block, parts[1:-1]), lambda block: block.x.tobytes()):
+            xs, qs, values = zip(*group, strict=True)
+            q, xf = np.concatenate(qs), np.concatenate(values, axis=2)
+            cuts = np.flatnonzero(np.diff(q) <= 0) + 1
+            pieces = zip(np.split(q, cuts), np.split(xf, cuts, axis=2), strict=True)
+            subgrids += [Subgrid(xs[0], *piece) for piece in pieces if len(piece[0]) > 1]
+        if not subgrids:
+            raise ValueError("it has under two Q nodes")
+        return subgrids
+
+
+def _block(text: bytes) -> Subgrid:
+    lines = [*re.split(rb"\s*\n\s*", text.strip(), maxsplit=3), b"", b"", b""]
+    x, q, partons, values = (np.array(line.split(), float) for line in lines[:4])
+    if len(x) < 2 or not 0 < len(values) == len(x) * len(q) * len(partons):
+        raise ValueError("a grid has the wrong number of values")
+    if not np.isfinite(values).all():
+        raise ValueError("a value is not a number")
+    if not (x[0] > 0 and q[0] > 0 and (np.diff(x) > 0).all() and (np.diff(q) >= 0).all()):
+        raise ValueError("its nodes do not rise")
+    ordered = np.where(partons == 0, 21, partons)[:, None] == PARTONS
+    return Subgrid(
+        x, q, (values.reshape(-1, len(partons)) @ ordered).reshape(1, len(x), len(q), -1)
     )
 
 
-def _set_of_run(run: RunDirectory) -> Path:
-    if info_path(run.lhapdf).is_file() and run.postfit.is_file():
-        chosen = hdf5.read(run.postfit, "postfit", ["members"])["members"].tolist()
-        if f"ReplicaIDs: {chosen}".encode() in info_path(run.lhapdf).read_bytes():
-            return run.lhapdf
-    raise InputError(
-        f"the run {run.path} has no set of its chosen replicas. Run `nnpdf evolve` and "
-        "`nnpdf export` on it."
-    )
-
-
-def _search_path() -> list[Path]:
-    listed = os.environ.get("LHAPDF_DATA_PATH", "").split(os.pathsep)
-    folders = [*filter(None, listed), str(own_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
-    if find_spec("lhapdf"):
-        import lhapdf
-
-        folders += lhapdf.paths()
-    return list(dict.fromkeys(Path(folder).absolute() for folder in folders))
-
-
-class Member:
-    """One member of a set. It refuses to extrapolate, which each library does in its own way."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            info = read_info(path.parent)
-            self._partons = {int(parton) or 21 for parton in info["Flavors"]}
-            self._x_min, self._q_min = float(info["XMin"]), float(info["QMin"])
-            self._floor = _FLOORS[int(info.get("ForcePositive", 0))]
-            parse_grids(path.read_bytes())  # NeoPDF would abort the process over a damaged one
-            self._pdf = _with_lhapdf(path) if find_spec("lhapdf") else _with_neopdf(path)
-        except (LookupError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(
-                f"{path} or its .info is damaged ({error}). Install it again."
-            ) from None
-
-    def xf(self, x: Float[Array, "x"], q: float) -> Float[Array, "x parton"]:
-        if q < self._q_min * (1 - _ROUNDING) or x.min() < self._x_min * (1 - _ROUNDING):
-            raise InputError(
-                f"{self._path} starts at x = {self._x_min:g} and Q = {self._q_min:g} GeV, "
-                f"but the theory needs x = {x.min():g} and Q = {q:g} GeV. Choose another set."
-            )
-        nodes, q2 = np.clip(x, self._x_min, 1).tolist(), max(q, self._q_min) ** 2
-        xf = np.zeros((len(x), len(PARTONS)))
-        for column, parton in enumerate(PARTONS):
-            if parton in self._partons:
-                xf[:, column] = [max(self._pdf.xfxQ2(parton, n, q2), self._floor) for n in nodes]
-        return xf
-
-
-def parse_grids(text: bytes) -> list[tuple[Array, Array, Array, Float[Array, "x q parton"]]]:
-    """Return x, Q, the partons and x f for each block of a member, or raise ValueError."""
-    _, *blocks, rest = text.split(b"\n---")
-    if rest.strip() or not blocks:
-        raise ValueError("it is cut short")
-    grids = []
-    for block in blocks:
-        lines = [line for line in block.splitlines() if line.strip()[:1] not in (b"", b"#")]
-        x, q, partons, values = (
-            np.array(line.split(), float) for line in (*lines[:3], b" ".join(lines[3:]))
-        )
-        if len(values) != len(x) * len(q) * len(partons):
-            raise ValueError("a grid has the wrong number of values")
-        grids.append((x, q, partons, values.reshape(len(x), len(q), -1)))
-    return grids
-
-
-def _with_lhapdf(path: Path) -> Any:
-    import lhapdf
-
-    lhapdf.setVerbosity(0)
-    lhapdf.pathsPrepend(str(path.parent.parent))
-    return lhapdf.mkPDF(path.parent.name, int(path.stem[-4:]))
-
-
-def _with_neopdf(path: Path) -> Any:
-    """Load the grid by its path, since NeoPDF may download a set that it is given by name.
-
-    It gets a stand-in for the .info, of which the grid needs nothing. It would abort the process
-    over keys that LHAPDF does without, such as the SetIndex that unpublished sets lack.
-    """
-    from neopdf.pdf import PDF
-
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "set")
-        folder.mkdir()
-        info_path(folder).write_text(_STAND_IN_INFO)
-        member_path(folder, 0).symlink_to(path)
-        return PDF.mkPDF_lhapdf_file(str(member_path(folder, 0)))
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        problem = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{path} is damaged: {problem}. Correct it, or install it again."
+        ) from None

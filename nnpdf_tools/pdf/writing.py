@@ -1,6 +1,5 @@
 """Write a set in LHAPDF's lhagrid1 format (arXiv:1412.7420)."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Bool, Float, Int
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.pdf_set import Subgrid
 
 _TINY, _HUGE = 1e-90, 1e90  # within these, an exponent has two digits
 _POWERS = 10.0 ** np.arange(-99, 107)
@@ -36,11 +36,17 @@ class SetLayout:
     def partons(self) -> list[int]:
         return np.array(PARTONS)[self.active.any(axis=0)].tolist()
 
+    def subgrids(self, xf: Float[Array, "member x q parton"]) -> list[Subgrid]:
+        """Cut values at the thresholds, without copying them."""
+        cuts = np.flatnonzero(np.diff(self.nf)) + 1
+        pieces = zip(np.split(self.q, cuts), np.split(xf, cuts, axis=2), strict=True)
+        return [Subgrid(self.x, *piece) for piece in pieces]
 
-def write_info(path: Path, layout: SetLayout, members: int, facts: dict[str, Any]) -> None:
-    entries = facts | {
+
+def layout_entries(layout: SetLayout, members: int) -> dict[str, Any]:
+    """Return the entries of the .info file that describe a set of replicas on these nodes."""
+    return {
         "Format": "lhagrid1",
-        "DataVersion": 1,
         "NumMembers": members,
         "Particle": 2212,
         "Flavors": layout.partons,
@@ -56,19 +62,6 @@ def write_info(path: Path, layout: SetLayout, members: int, facts: dict[str, Any
         "AlphaS_Qs": layout.q.tolist(),
         "AlphaS_Vals": layout.alpha_s.tolist(),
     }
-    lines = (f"{key}: {_yaml_value(value)}\n" for key, value in entries.items())
-    path.write_text("".join(lines), encoding="utf-8")
-
-
-def _yaml_value(value: Any) -> str:
-    """Spell a value on one line, in the YAML that every reader of these files agrees on."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_yaml_value, value))}]"
-    if isinstance(value, float):
-        return f"{value:.7e}"
-    if isinstance(value, str):
-        value = "".join(letter if letter.isprintable() else " " for letter in value)
-    return json.dumps(value, ensure_ascii=False)
 
 
 def write_member(path: Path, layout: SetLayout, xf: Float[Array, "x q parton"], kind: str) -> None:

@@ -14,6 +14,7 @@ different subsets of them share one stack, and nothing that is held out can reac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Chi2Forms(NamedTuple):
     training: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     validation: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     points: Float[Array, "2"]  # how many train, and how many validate
+    weight: Float[Array, ""]  # the factor by which the datasets' weights raise the validation chi2
 
 
 class _Group(NamedTuple):
@@ -73,9 +75,20 @@ class _Part:
         offset = (self.centre - sample.target[block.points])[:, None]
         if sample.by_modes:
             return np.hstack([self.modes[chosen], block.whiten(offset)[chosen]])
-        # The sub-matrix is cut out and then inverted: the other points are marginalised over.
-        root = cholesky(block.correlation[chosen][:, chosen], lower=True, check_finite=False)
-        scaled = np.hstack([self.expansion[chosen], offset[chosen]]) / block.sigma[chosen, None]
+        return self._by_points(np.hstack([self.expansion, offset]), chosen)
+
+    def expected_chi2(self, sample: Sample, chosen: Bool[Array, "point"]) -> float:
+        """Return tr(C_w^-1 C), the mean weighted chi2 of noise that has the data's errors."""
+        if np.ptp(weights := sample.weights[self.block.points]) == 0:
+            return float(weights[chosen].sum())
+        root = self.block.unweighted_root(weights)
+        z = self.block.whiten(root)[chosen] if sample.by_modes else self._by_points(root, chosen)
+        return float(np.sum(z**2))
+
+    def _by_points(self, shifts: Float[Array, "point n"], chosen: Bool[Array, "point"]) -> Array:
+        """The sub-matrix is cut out and then inverted: the other points are marginalised over."""
+        root = cholesky(self.block.correlation[chosen][:, chosen], lower=True, check_finite=False)
+        scaled = shifts[chosen] / self.block.sigma[chosen, None]
         return np.asarray(solve_triangular(root, scaled, lower=True, check_finite=False))
 
 
@@ -108,7 +121,9 @@ class ReducedData:
         groups = list(zip(self._groups, map(len, self._centres), strict=True))
         first, second = (tuple(form(*group, subset) for group in groups) for subset in subsets)
         centre = np.concatenate([np.append(centre, 0) for centre in self._centres])
-        return Chi2Forms(centre, first, second, np.sum(subsets, 1, dtype=float))
+        points, parts = np.sum(subsets, 1, dtype=float), chain.from_iterable(self._groups)
+        expected = sum(part.expected_chi2(sample, subsets[1][part.block.points]) for part in parts)
+        return Chi2Forms(centre, first, second, points, np.array(expected / points[1]))
 
 
 def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) -> Reduction:

@@ -9,7 +9,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Bool, Float
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.covariance import Block
-from nnpdf_tools.data.fitted import Data, combine
+from nnpdf_tools.data.fitted import Data, combine, weights_of
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.replicas.seeds import stream
 
@@ -26,6 +26,7 @@ class Sample:
     target: Float[Array, "point"]
     training: Bool[Array, "point"]
     by_modes: bool
+    weights: Float[Array, "point"]
 
 
 def draw_sample(card: Card, data: Data, replica: int) -> Sample:
@@ -34,6 +35,7 @@ def draw_sample(card: Card, data: Data, replica: int) -> Sample:
         target=_pseudodata(card, data, replica) if card.genrep else data.central,
         training=split(card, data, 0 if card.same_trvl_per_replica else replica),
         by_modes=card.diagonal_basis,
+        weights=weights_of(card, data),
     )
 
 

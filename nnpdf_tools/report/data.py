@@ -1,17 +1,18 @@
 """The sections on the data: how well they are described, and what they cover."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from nnpdf_tools.analysis.estimators import chi2_of_each, phi2
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.coverage import probed
-from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.report.parts import COLOURS, MARKERS, Plot, Section, Table
 
 
@@ -20,44 +21,61 @@ class Dataset:
     name: str
     process: str
     is_fitted: bool
-    data: Data  # of this dataset alone
+    covariances: Covariances  # of this dataset alone
     kinematics: list[dict[str, float]]
     predictions: Float[Array, "replica point"]
 
-    @property
-    def sigma(self) -> Float[Array, "point"]:
-        sigma = np.empty(self.data.size)
-        for block in self.data.blocks:
-            sigma[block.points] = block.sigma
-        return sigma
+
+FIGURES_OF_MERIT = (
+    "points", "t0 chi2/N of the mean", "mean t0 chi2/N", "phi", "experimental chi2/N of the mean"
+)  # fmt: skip
 
 
-def figures_of_merit(data: Data, predictions: Float[Array, "replica point"]) -> list[float]:
-    """Return N, the chi2 of the mean, the mean chi2 and phi."""
-    of_mean = data.chi2(predictions.mean(axis=0)) / data.size
-    each = chi2_of_each(data, predictions)
-    return [data.size, of_mean, float(each.mean()), phi2(data, predictions) ** 0.5]
+def figures_of_merit(
+    covariances: Covariances,
+    predictions: Float[Array, "replica point"],
+    only: Collection[str] | None = None,
+) -> list[Any]:
+    mean, t0 = predictions.mean(axis=0), covariances.data("t0", only)
+    experimental = covariances.experimental_if_regular(only)
+    return [
+        t0.size,
+        t0.chi2(mean) / t0.size,
+        float(chi2_of_each(t0, predictions).mean()),
+        phi2(t0, predictions) ** 0.5,
+        experimental and experimental.chi2(mean) / t0.size,
+    ]
 
 
-def chi2_section(datasets: Sequence[Dataset], total: list[float]) -> Section:
+def chi2_section(datasets: Sequence[Dataset], total: list[Any]) -> Section:
     rows = [
-        [d.name + ("" if d.is_fitted else " (held out)"), *figures_of_merit(d.data, d.predictions)]
+        [
+            d.name + " (held out)" * (not d.is_fitted),
+            *figures_of_merit(d.covariances, d.predictions),
+        ]
         for d in datasets
     ]
     rows.append(["all fitted data", *total])
-    header = ("dataset", "points", "chi2/N of the mean", "mean chi2/N", "phi")
+    header = ("dataset", *FIGURES_OF_MERIT)
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
         names = [row[0] for row in rows]
-        for axes, column, label in ((left, 2, r"$\chi^2/N$ of the mean"), (right, 4, r"$\varphi$")):
+        for axes, column, label in (
+            (left, 2, r"t0 $\chi^2/N$ of the mean"),
+            (right, 4, r"$\varphi$"),
+        ):
             axes.barh(names, [row[column] for row in rows])
             axes.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
             axes.tick_params("y", labelsize=8)
         left.axvline(1, color="black", linewidth=0.8)
 
-    plot = Plot("chi2", "chi2 and phi by dataset.", draw, (10, 1 + 0.17 * len(rows)))
-    text = "With the t0 covariance. phi is the PDF uncertainty in units of that of the data."
+    plot = Plot("chi2", "The t0 chi2 and phi by dataset.", draw, (10, 1 + 0.17 * len(rows)))
+    text = (
+        "The experimental chi2 has the published errors. The t0 chi2 has multiplicative errors "
+        "scaled to t0, and any theory covariance of the fit. Neither has weights. phi is the PDF "
+        "uncertainty in units of the t0 errors."
+    )
     return Section("Fit quality", text, [Table("chi2", header, rows)], [plot])
 
 
@@ -81,7 +99,7 @@ def coverage_section(datasets: Sequence[Dataset]) -> Section:
 
 def comparison_section(datasets: Sequence[Dataset]) -> Section:
     plots = [Plot(f"data_{d.name}", d.name, partial(_compare, d), (10, 4), None) for d in datasets]
-    text = "Data with their total errors, and the prediction with its PDF uncertainty."
+    text = "Data with their total experimental errors, and the prediction with its PDF uncertainty."
     return Section("Data and theory", text, plots=plots, folded=True)
 
 
@@ -98,8 +116,9 @@ def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[
 def _compare(dataset: Dataset, figure: Figure) -> None:
     margins = {"left": 0.085, "right": 0.985, "top": 0.93, "bottom": 0.12, "hspace": 0.08}
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1), gridspec_kw=margins)
-    label, x = _abscissa(dataset.kinematics, dataset.data.index)
-    central, sigma = dataset.data.central, dataset.sigma
+    (measured,) = dataset.covariances.measurements
+    label, x = _abscissa(dataset.kinematics, measured.kept)
+    central, sigma = measured.central, np.linalg.norm(measured.errors, axis=1)
     mean, spread = dataset.predictions.mean(axis=0), dataset.predictions.std(axis=0)
     size = 4 if len(x) < 60 else 2
     data = {"fmt": "o", "color": "black", "markersize": size, "elinewidth": 0.6, "label": "data"}
@@ -117,4 +136,4 @@ def _compare(dataset: Dataset, figure: Figure) -> None:
     top.set_ylabel("observable")
     top.set_title(dataset.name, loc="left")
     figure.legend(*top.get_legend_handles_labels(), loc="upper right", ncols=2, borderaxespad=0.1)
-    bottom.set(xlabel=label, ylabel=r"(theory $-$ data) / $\sigma$")
+    bottom.set(xlabel=label, ylabel=r"(theory $-$ data) / $\sigma_\mathrm{exp}$")

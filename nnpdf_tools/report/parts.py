@@ -94,10 +94,10 @@ def plain(text: str) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
-def band(axes: Any, x: Array, replicas: Float[Array, "replica x"], number: int, label: str) -> None:
-    """Draw the mean and the central 68%. The second band is hatched, to differ in shape too."""
-    colour, (low, high) = COLOURS[number], np.quantile(replicas, [0.16, 0.84], axis=0)
+def band(axes: Any, x: Array, limits: Float[Array, "3 x"], number: int, label: str) -> None:
+    """Draw a central value and its limits. The second band is hatched, to differ in shape too."""
+    colour, (low, central, high) = COLOURS[number], limits
     style = {"facecolor": "none", "hatch": "////", "alpha": 0.6} if number else {"alpha": 0.3}
     axes.fill_between(x, low, high, edgecolor=colour, linewidth=0, **{"facecolor": colour} | style)
-    axes.plot(x, replicas.mean(axis=0), "--" if number else "-", color=colour, label=plain(label))
+    axes.plot(x, central, "--" if number else "-", color=colour, label=plain(label))
     axes.set_xlim(x[0], x[-1])

@@ -10,7 +10,8 @@ from nnpdf_tools.analysis import pdfs
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.pdf.bases import PARTONS
-from nnpdf_tools.pdf.tabulated import Tabulated
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.uncertainty import band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 60, endpoint=False), np.linspace(0.1, 0.9, 50)])
@@ -21,19 +22,21 @@ _MASSES = np.geomspace(15, 5000, 25)  # from where x = 1e-6 is enough
 _LUMINOSITY_NAMES = ("$gg$", "$qg$", "$qq$", r"$q\bar q$")
 _EXPECTED = {"momentum": 1, "u valence": 2, "d valence": 1, "s valence": 0, "c valence": 0}
 
-Ensembles = Sequence[tuple[str, Array]]  # names with [replica, x, curve]; the run's own is first
+Ensembles = Sequence[pdfs.Curves]  # each with [member, x, curve]; the run's own is first
 
 
 def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
     plots = []
     for q, ensembles in by_scale.items():
-        shown = [(name, xf[..., list(map(PARTONS.index, _SHOWN))]) for name, xf in ensembles]
+        shown = [
+            c._replace(values=c.values[..., list(map(PARTONS.index, _SHOWN))]) for c in ensembles
+        ]
         titles, where = [f"${name}$" for name in _SHOWN.values()], f"at Q = {q:g} GeV"
         for name, caption, label, ratio in (
             ("pdfs", f"The PDFs {where}, with 68% bands.", "$x f(x)$", None),
             (
                 "ratios",
-                f"The same as ratios to the mean of {shown[-1][0]}.",
+                f"The same as ratios to the central value of {shown[-1].name}.",
                 "ratio",
                 0.5 if q < 10 else 0.2,
             ),
@@ -48,13 +51,17 @@ def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
     return Section("PDFs", text, plots=plots)
 
 
-def luminosity_section(sets: Sequence[Tabulated]) -> Section:
+def luminosity_section(sets: Sequence[PdfSet]) -> Section:
     values = [
-        (pdf.name, np.stack([pdfs.luminosities(pdf, mass, _ROOT_S) for mass in _MASSES], axis=1))
+        pdfs.Curves(
+            pdf.name, pdf.errors, np.stack([pdfs.luminosities(pdf, m, _ROOT_S) for m in _MASSES], 1)
+        )
         for pdf in sets
     ]
     draw = partial(_bands, _MASSES, values, _LUMINOSITY_NAMES, ("$M$ (GeV)", "ratio"), 0.3)
-    caption = f"At sqrt(s) = {_ROOT_S / 1000:g} TeV, as ratios to the mean of {sets[-1].name}."
+    caption = (
+        f"At sqrt(s) = {_ROOT_S / 1000:g} TeV, as ratios to the central value of {sets[-1].name}."
+    )
     return Section("Luminosities", plots=[Plot("luminosities", caption, draw, (10, 3))])
 
 
@@ -66,14 +73,15 @@ def _bands(
     ratio_range: float | None,
     figure: Figure,
 ) -> None:
-    reference = ensembles[-1][1].mean(axis=0)
+    bands = [(curves.name, curves.errors.band(curves.values)) for curves in ensembles]
+    reference = bands[-1][1][1]
     # A ratio means nothing where its denominator vanishes.
     divisor = (
         np.where(reference == 0, np.nan, reference) if ratio_range else np.ones_like(reference)
     )
     all_axes = panels(figure, len(titles))
     for curve, (axes, title) in enumerate(zip(all_axes, titles, strict=True)):
-        for number, (name, values) in enumerate(ensembles):
+        for number, (name, values) in enumerate(bands):
             band(axes, x, values[..., curve] / divisor[:, curve], number, name)
         axes.set(xscale="log", title=title, xlabel=labels[0], ylabel=labels[1])
         if ratio_range:
@@ -83,7 +91,7 @@ def _bands(
 
 def _distances(ensembles: Ensembles, figure: Figure) -> None:
     axes = figure.add_subplot(xscale="log", xlabel="$x$", ylabel="distance", xlim=X[[0, -1]])
-    for n, curve in enumerate(pdfs.distance(ensembles[0][1], ensembles[1][1]).T):
+    for n, curve in enumerate(pdfs.distance(*ensembles).T):
         label = f"${list(_SHOWN.values())[n]}$"
         axes.plot(X, curve, "-" if n < 4 else "--", color=COLOURS[n % 4], label=label)
     axes.set_ylim(bottom=0)
@@ -108,7 +116,7 @@ def exponent_section(xf: Float[Array, "replica grid parton"], fitting: Fitting) 
         for n, (axes, entry) in enumerate(
             zip(panels(figure, len(proposed)), fitting.basis, strict=True)
         ):
-            band(axes, x, exponents[..., n], 0, entry.fl)
+            band(axes, x, band_of_replicas(exponents[..., n]), 0, entry.fl)
             for limit in (entry.smallx, entry.largex)[kind] or ():
                 axes.axhline(limit, color=COLOURS[1], linestyle="--")
             label = (r"$\alpha_\mathrm{eff}$", r"$\beta_\mathrm{eff}$")[kind]

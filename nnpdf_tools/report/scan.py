@@ -44,14 +44,14 @@ def scan_section(trials: Sequence[Trial], selected: Sequence[Trial]) -> Section:
         ]
         for trial in trials
     ]
-    header = ["trial", "status", "loss", "chi2", "phi2", "selected", "nodes", *scanned]
+    header = ["trial", "status", "loss", "t0 chi2", "phi2", "selected", "nodes", *scanned]
     good, plots = [trial for trial in trials if trial["status"] == "ok"], []
     if good:
         draw = partial(_losses, good, selected, scanned)
         size = (10, 2.4 * (len(scanned) // 4 + 1))
         plots.append(Plot("scan_losses", "The loss against each hyperparameter.", draw, size))
     if good and good[0]["phi2"] is not None:
-        caption = "Held-out chi2 against phi2. The band reaches one sigma above the lowest chi2."
+        caption = "Held-out t0 chi2 against phi2. The band reaches one sigma above the lowest chi2."
         plots.append(Plot("scan_selection", caption, partial(_selection, good, selected), (6.5, 4)))
     text = f"{len(good)} of {len(trials)} trials have a result, and {len(selected)} are selected."
     return Section("Scan", text, [Table("scan_trials", header, rows)], plots)
@@ -89,5 +89,5 @@ def _selection(trials: list[Trial], selected: Sequence[Trial], figure: Figure) -
     axes, best = figure.add_subplot(), min(trials, key=lambda trial: trial["chi2"])
     axes.axhspan(best["chi2"], best["chi2"] + best["chi2_spread"], color="0.88")
     _scatter(axes, [(trial["phi2"], trial["chi2"], trial in selected) for trial in trials])
-    axes.set(xlabel=r"held-out $\varphi^2$", ylabel=r"held-out $\chi^2$ per point")
+    axes.set(xlabel=r"held-out $\varphi^2$", ylabel=r"held-out t0 $\chi^2$ per point")
     axes.legend()

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.pdf.uncertainty import band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
 
 
@@ -20,18 +21,23 @@ def training_section(
                 for values in (lambda h: 100 * np.arange(1, len(h) + 1), lambda h, n=n: h[:, n])
             )
             curves.plot(x, y, "-:"[n], color=COLOURS[n], linewidth=0.6, alpha=0.6, label=label)
-        curves.set(xlabel="epoch", ylabel=r"$\chi^2/N$ of the pseudodata", yscale="log")
+        curves.set(xlabel="epoch", ylabel=r"loss $\chi^2/N$ of the pseudodata", yscale="log")
         if any(map(len, histories)):
             lowest = np.nanmin(np.concatenate(histories))
             curves.set(xscale="log", ylim=(0.9 * lowest, max(10, 5 * lowest)))
         curves.legend()
-        for axes, values, label in ((lengths, best, "best epoch"), (quality, chi2, r"$\chi^2/N$")):
+        for axes, values, label in (
+            (lengths, best, "best epoch"),
+            (quality, chi2, r"loss $\chi^2/N$"),
+        ):
             axes.hist(values, 15, edgecolor="white")
             axes.set(xlabel=label, ylabel="replicas")
             axes.locator_params("x", nbins=5)
             axes.locator_params("y", integer=True)
 
-    caption = "Each replica's training curves, its length, and its chi2 against the central data."
+    caption = (
+        "Each replica's training curves, its length, and its loss chi2 against the central data."
+    )
     return Section("Training", plots=[Plot("training", caption, draw, (10, 3.3))])
 
 
@@ -48,7 +54,7 @@ def positivity_section(sets: Mapping[str, tuple[Array, Float[Array, "replica poi
         for axes, (name, (x, values)) in zip(panels(figure, len(sets)), sets.items(), strict=True):
             order = np.argsort(x)
             if len(x) > 1:
-                band(axes, x[order], values[:, order], 0, name)
+                band(axes, x[order], band_of_replicas(values[:, order]), 0, name)
             axes.plot(x, values.min(axis=0), "v", color=COLOURS[1], markersize=3)
             axes.axhline(0, color="black", linewidth=0.8)
             is_x = x.dtype.kind == "f"

@@ -36,8 +36,8 @@ def closure_section(result: dict[str, Any]) -> Section:
 
     return Section(
         "Closure test",
-        f"{result['fits']} fits of {result['replicas']} replicas. Faithful uncertainties give "
-        "R_bv = 1 and xi_1sigma = 0.68.",
+        f"{result['fits']} fits of {result['replicas']} replicas, with the t0 covariance. "
+        "Faithful uncertainties give R_bv = 1 and xi_1sigma = 0.68.",
         [Table("closure", ("data", *_ESTIMATORS), rows)],
         [Plot("closure_pulls", "The pulls of all points and fits.", draw, (6.5, 4))],
     )
@@ -48,6 +48,6 @@ def future_section(result: dict[str, Any]) -> Section:
         (name, figures["ndata"], figures["chi2_per_point"], figures["chi2_per_point_with_pdf"])
         for name, figures in ({"all future data": result["future"]} | result["datasets"]).items()
     ]
-    header = ("data", "points", "chi2/N", "chi2/N with PDF uncertainties")
+    header = ("data", "points", "experimental chi2/N", "with PDF uncertainties")
     text = "Data that the fit never saw. With faithful uncertainties, the last column is near 1."
     return Section("Future test", text, [Table("future", header, rows)])

@@ -1,6 +1,8 @@
 """Put a set-up together from all that a card names."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -10,27 +12,31 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.commondata import read_measurement, scaled_to
-from nnpdf_tools.data.covariance import correlated_points
+from nnpdf_tools.data.covariance import NegativeCovariance, correlated_points
 from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import InputError, Search
+from nnpdf_tools.memory_limits import check_room_to_train
 from nnpdf_tools.pdf.bases import fit_to_evolution
-from nnpdf_tools.pdf.reading import Member
+from nnpdf_tools.pdf.reading import member_settings, read_member
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.workshop import make_workshop
+from nnpdf_tools.stages.changed_inputs import fingerprints
 from nnpdf_tools.stages.filter import record_cuts
 from nnpdf_tools.stages.inputs import find_inputs
+from nnpdf_tools.stages.kinematics import kinematics_of
 from nnpdf_tools.stages.methodologies import select_methodologies
 from nnpdf_tools.stages.predictions import predict, predict_all, read_observables
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.starts import find_starts, read_starts
 from nnpdf_tools.stages.stored import Setup, search_paths
+from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.digests import joined, sha256_of
 from nnpdf_tools.storage.run_directory import RunDirectory
 from nnpdf_tools.theory.convolution import Convolution
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
-from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
+from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied_theories
 
 
 class Assembly:
@@ -65,6 +71,22 @@ class Assembly:
         ]
         if card.load_weights_from_fit:
             self.files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
+        self.facts = self._facts()
+
+    def _facts(self) -> dict[str, str]:
+        inputs = self._inputs
+        entries = [selection.entry for selection in inputs.data + inputs.constraints]
+        metadata = {
+            f"the metadata of {e.name}": [e.process, e.recipe and asdict(e.recipe)] for e in entries
+        }
+        headers = {
+            f"the .info file of {name}": member_settings(path) for name, path in inputs.pdfs.items()
+        }
+        return fingerprints(
+            [theory.card for theory in inputs.installed.values()],
+            {s.entry.name: s.kept for s in inputs.data + inputs.constraints},
+            metadata | headers,
+        )
 
     def _check_basis(self) -> None:
         theory, fitting = self._inputs.theory, self._run.card.fitting
@@ -81,10 +103,26 @@ class Assembly:
             )
 
     def build(self) -> Setup:
+        try:
+            return self._build()
+        except NegativeCovariance as error:
+            raise InputError(
+                f"With {self._user_matrix} added, {error} Correct that file."
+            ) from None
+
+    def _digest(self, digests: list[str], methodologies: list[str]) -> str:
+        """A run that was fitted before release 0.3 keeps its fingerprint, which has no facts."""
+        without_facts = joined(digests, methodologies)
+        for path, kind in self._run.files.results()[:1]:
+            if hdf5.read(path, kind, ["inputs_digest"])["inputs_digest"] == without_facts:
+                return without_facts
+        return joined(digests, [*methodologies, *self.facts.values()])
+
+    def _build(self) -> Setup:
         run, card, inputs = self._run, self._run.card, self._inputs
         digests = [sha256_of(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
-        run.check_replicas(inputs_digest := joined(digests, methodologies))
+        run.check_replicas(inputs_digest := self._digest(digests, methodologies))
         record_cuts(run, inputs)
         starts = read_starts(self._starts, card, self._methodologies)
         measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
@@ -96,6 +134,7 @@ class Assembly:
         correlated = correlated_points(measurements, theory)
         with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
+            check_room_to_train()
             from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
 
             notice("Fitting the central data, to find t0.")
@@ -115,12 +154,14 @@ class Assembly:
             methodologies=methodologies,
             starts=starts,
             theory_covariance=theory,
+            input_facts=json.dumps(self.facts),
+            kinematics=json.dumps(kinematics_of(inputs.data + inputs.constraints)),
         )
 
     def _tables(self) -> tuple[Convolution, Float[Array, "point"] | None]:
         """Return the packed tables, and T0 if a PDF set gives it, from one pass over the files."""
         inputs, card, t0 = self._inputs, self._run.card, []
-        pdf = Member(inputs.pdfs[self._t0_set]) if self._t0_set else None
+        pdf = read_member(inputs.pdfs[self._t0_set]) if self._t0_set else None
 
         def observables() -> Iterator[Observable]:
             everything = inputs.data + inputs.constraints
@@ -146,12 +187,12 @@ class Assembly:
         if self._user_matrix:
             total += config.mult_factor * read_user_covariance(self._user_matrix, labels)
         if self._varied and config.pdf:
-            pdf = Member(inputs.pdfs[config.pdf])
-            central, *varied = (
-                predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
-                for theory in (self._own, *self._varied.values())
-            )
-            shifts = dict(zip(self._varied, np.array(varied) - central, strict=True))
+            pdf = read_member(inputs.pdfs[config.pdf])
+            predicted = {
+                variation: predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
+                for variation, theory in self._varied.items()
+            }
+            shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}
             process = np.array([s.entry.process for s in inputs.data for _ in s.kept])
             total += scale_covariance(config.point_prescriptions, shifts, process)
         return total

@@ -36,11 +36,12 @@ class InHand:
         if not path.exists() or self._run.differences_from(path, "checkpoint", digest):
             return None
         stored = hdf5.read(path, "checkpoint")
-        is_usable = stored["trainer"] == self._trainer
+        is_usable = stored["trainer"] == self._trainer and stored["of"] == [fit, replica]
         return Progress(stored["state"], stored["history"]) if is_usable else None
 
     def save(self, fit: int, replica: int, progress: Progress) -> None:
         content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
+        content["of"] = [fit, replica]
         hdf5.write(
             self._run.files.of_fit(fit).checkpoint(replica), "checkpoint", self._stamp | content
         )

@@ -3,10 +3,12 @@
 from typing import Any
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import read_measurement
-from nnpdf_tools.data.fitted import Data, combine, each_alone
-from nnpdf_tools.pdf.reading import Member
-from nnpdf_tools.stages.inputs import find_inputs
+from nnpdf_tools.errors import Search
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.stages.inputs import check_same_points, find_inputs
 from nnpdf_tools.stages.predictions import predict_all
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import set_up
@@ -15,37 +17,33 @@ from nnpdf_tools.stages.stored import read_setup
 
 def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
-    card, theory_id = run.card, run.card.theory.theoryid
+    card, theory_id, search = run.card, run.card.theory.theoryid, Search()
     needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
-    names = [pdf_name] if needs_setup else [pdf_name, card.datacuts.t0pdfset]
-    inputs = find_inputs(run, [theory_id], names)
-    pdfs = [Member(inputs.pdfs[name]) for name in names]
+    member = search.find(find_member, pdf_name, [run.files.lhapdf.parent])
+    inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], search)
+    pdfs = [read_member(path) for path in (member, *inputs.pdfs.values()) if path]
     prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
     if needs_setup:
         set_up(run)
-        setup = read_setup(run.files.setup)
-        measurements, t0, theory = (
-            list(setup.data.measurements),
-            setup.t0,
-            setup.theory_errors(card),
-        )
+        check_same_points(run, inputs)
+        covariances = read_setup(run.files.setup).covariances(card)
     else:
-        measurements, theory = [read_measurement(s.entry, s.kept) for s in inputs.data], None
-
-    def chi2(data: Data, predicted: Float[Array, "point"]) -> dict[str, Any]:
-        experimental = combine(data.measurements, norm_threshold=card.norm_threshold)
-        return {
-            "ndata": data.size,
-            "chi2": experimental.chi2(predicted),
-            "chi2_t0": data.chi2(predicted),
-        }
-
+        measurements = tuple(read_measurement(s.entry, s.kept) for s in inputs.data)
+        covariances = Covariances(card, measurements, t0)
     return {
         "pdf": pdf_name,
-        "total": chi2(combine(measurements, t0, theory, None, card.norm_threshold), prediction),
+        "total": _chi2(covariances, prediction),
         "datasets": {
-            data.measurements[0].name: chi2(data, own) | {"prediction": own.tolist()}
-            for data, points in each_alone(measurements, t0, theory, card.norm_threshold)
+            alone.measurements[0].name: _chi2(alone, own) | {"prediction": own.tolist()}
+            for alone, points in covariances.each_dataset()
             for own in [prediction[points]]
         },
+    }
+
+
+def _chi2(covariances: Covariances, prediction: Float[Array, "point"]) -> dict[str, Any]:
+    return {
+        "ndata": len(prediction),
+        "chi2": covariances.data("experimental").chi2(prediction),
+        "chi2_t0": covariances.data("t0").chi2(prediction),
     }

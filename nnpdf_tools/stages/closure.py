@@ -15,7 +15,7 @@ from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.postfit import judge
 from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_replica, read_setup, run_stamp
+from nnpdf_tools.stages.stored import Setup, read_replicas, read_setup, run_stamp
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
@@ -30,16 +30,16 @@ def closure_test(
             "true, genrep: true, and several replicas. `nnpdf fit` does levels 0 and 1."
         )
     Fit(run, stack_width).train(range(1, card.replicas + 1), numbers)
-    ndata = read_setup(run.files.setup).data.size
-    mine = [(fit, _survivors(run, fit, ndata, thresholds)) for fit in ranks.share(numbers)]
+    setup = read_setup(run.files.setup)
+    mine = [(fit, _survivors(run, fit, setup, thresholds)) for fit in ranks.share(numbers)]
     gathered = dict(ranks.gather(mine))
     return ranks.once(lambda: _sum_up(run, [gathered[fit] for fit in numbers]))
 
 
-def _survivors(run: Run, fit: int, ndata: int, thresholds: Thresholds) -> Float[Array, "r point"]:
+def _survivors(run: Run, fit: int, setup: Setup, thresholds: Thresholds) -> Float[Array, "r point"]:
     files = run.files.of_fit(fit)
-    replicas = [read_replica(files.replica(number + 1)) for number in range(run.card.replicas)]
-    rejected = judge(replicas, ndata, thresholds)
+    replicas = list(read_replicas(files, range(1, run.card.replicas + 1)))
+    rejected = judge(replicas, run.card, setup, thresholds)
     if len(replicas) - len(rejected) < 2:
         reasons = ", ".join(sorted(set(rejected.values())))
         raise StageError(
@@ -57,7 +57,7 @@ def _sum_up(run: Run, predictions: list[Float[Array, "replica point"]]) -> dict[
     estimators = ClosureEstimators([fit - setup.t0 for fit in predictions])
 
     def part(names: Collection[str]) -> Data:
-        return setup.unweighted(card, setup.t0, names)
+        return setup.covariances(card).data("t0", names)
 
     def sample(names: Collection[str]) -> dict[str, Any]:
         return estimators.on(data := part(names)) | {"pulls": estimators.pull_counts(data)}

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.analysis.set_checks import evolution_fault
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import notice, progress
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.writing import SetLayout
@@ -33,11 +34,18 @@ def evolve_members(run: Run) -> dict[str, Any]:
     ranks, files = world(), run.files
     members, missing, operator = ranks.once(lambda: _plan(run))
     if mine := ranks.share(missing):
-        origin = run_stamp(run)
+        origin, theory = run_stamp(run), read_theory(files.setup)
         with progress("Evolving replicas", len(missing)) as show:
             for done, (layout, xf) in enumerate(_evolved(run, mine, operator)):
+                if fault := fault_of(run, theory, mine[done], layout, xf):
+                    cure = f"Replace {operator}." if operator else "Check the theory's card."
+                    raise StageError(
+                        f"Replica {mine[done]} of {files.path} is not evolved rightly: {fault}. "
+                        f"It is not written. {cure}"
+                    )
                 content = origin | {
                     "xf": xf.astype(np.float32),
+                    "checked": True,
                     "layout": asdict(layout),
                     "evolved_by": _name(operator),
                     "replicas_digest": files.digest([mine[done]]),
@@ -46,6 +54,18 @@ def evolve_members(run: Run) -> dict[str, Any]:
                 show((done + 1) / len(mine) * len(missing))
     ranks.wait()
     return {"members": len(members), "evolved": len(missing)}
+
+
+def fault_of(
+    run: Run, theory: TheoryCard, replica: int, layout: SetLayout, xf: Float[Array, "x q parton"]
+) -> str | None:
+    fitted = hdf5.read(run.files.replica(replica), "replica", ["xf"])["xf"]
+    return evolution_fault(layout, xf, fitted, theory, run.card.fitting)
+
+
+def read_evolved(run: Run, replica: int) -> tuple[SetLayout, Float[Array, "x q parton"]]:
+    stored = hdf5.read(run.files.evolved(replica), "evolved", ["layout", "xf"])
+    return SetLayout(**stored["layout"]), stored["xf"]
 
 
 def _evolved(
@@ -122,13 +142,21 @@ def _name(operator: Path | None) -> str:
 
 
 def unevolved(run: Run, members: list[int], by: str | None = None) -> list[int]:
-    """Return the replicas that were not evolved, or not by this, or that were fitted anew since."""
+    """Return the replicas that were not evolved, or not by this, or that were fitted anew since.
+
+    Those that were evolved before release 0.3 are checked now.
+    """
+    theory = read_theory(run.files.setup)
 
     def is_evolved(replica: int) -> bool:
         if not (path := run.files.evolved(replica)).exists():
             return False
-        stored = hdf5.read(path, "evolved", ["replicas_digest", "evolved_by"])
+        stored = hdf5.read(path, "evolved", ["replicas_digest", "evolved_by", "checked"])
         is_current = stored["replicas_digest"] == run.files.digest([replica])
-        return bool(is_current and by in (None, stored["evolved_by"]))
+        if not is_current or by not in (None, stored["evolved_by"]):
+            return False
+        return "checked" in stored or not fault_of(
+            run, theory, replica, *read_evolved(run, replica)
+        )
 
     return [replica for replica in members if not is_evolved(replica)]

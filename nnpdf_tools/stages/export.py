@@ -1,24 +1,29 @@
 """`nnpdf export`: write the evolved replicas as an LHAPDF set."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nnpdf_tools import __version__
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import track
-from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.reading import info_path, member_path, read_info
-from nnpdf_tools.pdf.writing import SetLayout, write_info, write_member
-from nnpdf_tools.stages.evolve import unevolved
+from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.pdf.header import Header, one_line
+from nnpdf_tools.pdf.locations import is_current
+from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
+from nnpdf_tools.pdf.writing import SetLayout, layout_entries, write_member
+from nnpdf_tools.stages.evolve import fault_of, read_evolved, unevolved
 from nnpdf_tools.stages.provenance import FILE_NAME, write_provenance
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_theory, run_stamp
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
 
-_DECISIVE = ("ReplicasDigest", "EvolvedBy", "SetDesc")
-_LEFT_TO_THE_USER = ("Authors", "Reference")
+# Written once. SetIndex 0 stands for an unregistered set; some readers need the key.
+_LEFT_TO_THE_USER = {"SetIndex": 0, "Authors": "", "Reference": "", "DataVersion": 1}
 
 
 def export_lhapdf(run: Run) -> dict[str, Any]:
@@ -26,41 +31,94 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
     if unevolved(run, members[:1]) or unevolved(run, members, _evolved_by(run, members)):
         raise InputError(f"{run.files.path} has replicas left to evolve. Run `nnpdf evolve` first.")
     if not is_exported(run, members):
-        earlier = _earlier_info(folder)
-        facts = _facts(run, members) | {k: earlier[k] for k in _LEFT_TO_THE_USER if k in earlier}
+        earlier = read_info(folder) if info_path(folder).exists() else Header()
+        entries = _entries(run, members, earlier)
         with replacing(folder) as draft:
             draft.mkdir()
-            total = np.zeros(())
-            for member, replica in enumerate(track("Writing members", members), start=1):
-                stored = hdf5.read(run.files.evolved(replica), "evolved")
-                layout, xf = SetLayout(**stored["layout"]), stored["xf"].astype(float)
-                write_member(member_path(draft, member), layout, xf, "replica")
-                total = total + xf
-            write_member(member_path(draft, 0), layout, total / len(members), "central")
-            write_info(info_path(draft), layout, len(members) + 1, facts)
+            layout, mean = _write_replicas(run, members, draft)
+            write_member(member_path(draft, 0), layout, mean, "central")
+            entries |= layout_entries(layout, len(members) + 1)
+            info_path(draft).write_bytes(earlier.updated(entries))
+            _read_back(draft, layout, mean)
             write_provenance(draft, run, members)
     return {"name": folder.name, "path": str(folder), "members": len(members) + 1}
+
+
+def _write_replicas(
+    run: Run, members: list[int], folder: Path
+) -> tuple[SetLayout, Float[Array, "x q parton"]]:
+    """Check and write the members from 1 on. Return their nodes and their mean."""
+    theory, total = read_theory(run.files.setup), np.zeros(())
+    first = read_evolved(run, members[0])[0]
+    for member, replica in enumerate(track("Writing members", members), start=1):
+        layout, xf = read_evolved(run, replica)
+        is_alike = np.array_equal(layout.q, first.q)
+        if (
+            fault := fault_of(run, theory, replica, layout, xf)
+            if is_alike
+            else "it has other nodes"
+        ):
+            raise StageError(
+                f"{run.files.evolved(replica)} is wrong: {fault}. No set is written. Delete its "
+                "folder, and run `nnpdf evolve` again."
+            )
+        write_member(member_path(folder, member), layout, xf.astype(float), "replica")
+        total = total + xf.astype(float)
+    return first, total / len(members)
+
+
+def _read_back(folder: Path, layout: SetLayout, mean: Float[Array, "x q parton"]) -> None:
+    """All the members are spelt by the same code, so the mean stands for them."""
+    info, grids = read_info(folder).values, read_subgrids(member_path(folder, 0))
+    pairs = [
+        (np.concatenate([grid.xf[0] for grid in grids], axis=1), mean),
+        (np.concatenate([grid.q for grid in grids]), layout.q),
+        (np.array(info["AlphaS_Vals"], float), layout.alpha_s),
+        (np.array(info["AlphaS_MZ"], float), np.array(layout.alpha_s_mz)),
+    ]
+    if not all(a.shape == b.shape and np.allclose(a, b, 1e-6, 1e-80) for a, b in pairs):
+        raise StageError(f"The set {folder.name} does not read back as written, and is not kept.")
 
 
 def is_exported(run: Run, members: list[int]) -> bool:
     folder = run.files.lhapdf
     files = [folder / FILE_NAME, *(member_path(folder, n) for n in range(len(members) + 1))]
-    facts, earlier = _facts(run, members), _earlier_info(folder)
-    return all(map(Path.exists, files)) and all(earlier.get(k) == facts[k] for k in _DECISIVE)
+    if not all(map(Path.exists, files)) or not is_current(run.files):
+        return False
+    info = read_info(folder)
+    return (
+        info.values.get("EvolvedBy") == _evolved_by(run, members)
+        and _description(run, len(members), info) in (None, info.values.get("SetDesc"))
+        and info.spelling("ErrorType") == "ErrorType: replicas"  # before 0.3 it was quoted
+    )
 
 
 def _evolved_by(run: Run, members: list[int]) -> str:
     return str(hdf5.read(run.files.evolved(members[0]), "evolved", ["evolved_by"])["evolved_by"])
 
 
-def _facts(run: Run, members: list[int]) -> dict[str, Any]:
-    theory = read_theory(run.files.setup)
-    description = " ".join(run.card.description.split()) or run.files.lhapdf.name
+def _description(run: Run, replicas: int, earlier: Header) -> str | None:
+    """Return the SetDesc that the card gives, or None if the user has written their own."""
+
+    def text(description: str, count: int) -> str:
+        words = " ".join(description.split()) or run.files.lhapdf.name
+        return one_line(f"{words} (mem=0: the mean; mem=1-{count}: replicas)")
+
+    written_from = run.card.description
+    with suppress(OSError, ValueError, LookupError):
+        written_from = json.loads((run.files.lhapdf / FILE_NAME).read_bytes())["card"][
+            "description"
+        ]
+    count = len(earlier.values.get("ReplicaIDs", ()))
+    ours = (None, text(written_from, count), text(run.card.description, count))
+    return text(run.card.description, replicas) if earlier.values.get("SetDesc") in ours else None
+
+
+def _entries(run: Run, members: list[int], earlier: Header) -> dict[str, Any]:
+    theory, description = read_theory(run.files.setup), _description(run, len(members), earlier)
     return {
-        "SetDesc": f"{description} (mem=0: the mean; mem=1-{len(members)}: replicas)",
-        "SetIndex": 0,  # unregistered; some readers need the key
-        "Authors": "",
-        "Reference": "",
+        **({"SetDesc": description} if description else {}),
+        **{key: value for key, value in _LEFT_TO_THE_USER.items() if key not in earlier.values},
         "Generator": f"nnpdf-tools {__version__}",
         "TheoryID": theory.ID,
         "ReplicaIDs": members,
@@ -77,10 +135,3 @@ def _facts(run: Run, members: list[int]) -> dict[str, Any]:
         "MBottom": theory.mb,
         "MTop": theory.mt,
     }
-
-
-def _earlier_info(folder: Path) -> dict[str, Any]:
-    try:
-        return read_info(folder)
-    except (OSError, ValueError):
-        return {}

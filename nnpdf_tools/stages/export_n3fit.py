@@ -1,6 +1,7 @@
 """`nnpdf export --format n3fit`: write the fit as validphys and evolven3fit read it."""
 
 import json
+from functools import partial
 from hashlib import md5
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Replica, read_replica, read_theory
 from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.ownership import Exceptions
 
 _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 
@@ -23,7 +25,7 @@ _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 def export_n3fit(run: Run) -> dict[str, Any]:
     members, folder = run.members(), run.files.n3fit
     q0, ids = read_theory(run.files.setup).Q0, run.files.replica_ids()
-    with replacing(folder) as draft:
+    with replacing(folder, Exceptions(is_outdated=partial(_is_outdated, folder.name))) as draft:
         (draft / "postfit").mkdir(parents=True)
         card = yaml.safe_dump(_runcard(run.card), sort_keys=False, allow_unicode=True).encode()
         (draft / "filter.yml").write_bytes(card)
@@ -39,6 +41,19 @@ def export_n3fit(run: Run) -> dict[str, Any]:
         (draft / "postfit" / "veto_count.json").write_text(json.dumps(passed))
         write_provenance(draft, run, members)
     return {"name": folder.name, "path": str(folder), "members": len(members)}
+
+
+def _is_outdated(fit: str, name: str, changed: set[str]) -> bool:
+    """Tell whether evolven3fit or n3fit's postfit made this file from others that now change."""
+    if name.startswith("nnfit/replica_") and name.endswith(f"/{fit}.dat"):
+        return name.removesuffix(".dat") + ".exportgrid" in changed
+    if name in ("evolven3fit.log", f"nnfit/{fit}.info"):
+        return any(other.endswith(".exportgrid") for other in changed)
+    if f"{name}/".startswith(f"postfit/{fit}/"):  # the LHAPDF set
+        return any(
+            other.endswith(".exportgrid") or "postfit/replica_" in other for other in changed
+        )
+    return name in changed and name.startswith("postfit/")  # that postfit chose other replicas
 
 
 def _runcard(card: Card) -> dict[str, Any]:

@@ -3,15 +3,25 @@
 import json
 from typing import Any
 
-from nnpdf_tools.stages.inputs import Inputs, Selection, find_inputs
+from nnpdf_tools.stages.inputs import Inputs, Selection, check_same_points, find_inputs
 from nnpdf_tools.stages.provenance import origin
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.storage.atomic import write_text
+from nnpdf_tools.stages.setupfit import check_nobody_fits
+from nnpdf_tools.storage.atomic import write_editable
+from nnpdf_tools.storage.locks import lock
 
 
 def filter_data(run: Run) -> dict[str, Any]:
     run.check_replicas()
-    return record_cuts(run, find_inputs(run))
+    run.check_overwriting()
+    inputs, setup = find_inputs(run), run.files.setup
+    with lock(run.files.lock("setup")):
+        if setup.exists() and run.differences_from(setup, "set-up"):
+            check_nobody_fits(run)
+            run.check_results()
+        elif setup.exists() and run.files.results():
+            check_same_points(run, inputs)
+        return record_cuts(run, inputs)
 
 
 def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
@@ -21,7 +31,7 @@ def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
         "constraints": _by_name(inputs.constraints),
     }
     run.keep_card()
-    write_text(run.files.cuts, json.dumps(result | {"provenance": origin(run.card)}) + "\n")
+    write_editable(run.files.cuts, json.dumps(result | {"provenance": origin(run.card)}) + "\n")
     return result
 
 

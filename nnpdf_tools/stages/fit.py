@@ -1,13 +1,15 @@
 """`nnpdf fit`: train the replicas that the run lacks, beside any other job that does so too."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools.console import notice, progress
+from nnpdf_tools.memory_limits import check_room_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.setupfit import set_up
+from nnpdf_tools.stages.setupfit import hold_setup, set_up
 from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
@@ -50,10 +52,14 @@ class Fit:
         def free() -> Wanted:
             return [(f, i) for f, i in missing() if not is_held(files.of_fit(f).claim(i))]
 
-        if not (total := len(ranks.once(missing))):
+        total = len(ranks.once(missing))
+        ranks.once(lambda: self._run.check_unchanged(files.setup, "set-up"))
+        if not total:
             return
+        ranks.once(check_room_to_train)
+        held = hold_setup(self._run) if ranks.rank == 0 else nullcontext()
         notice(f"Fitting {total} replicas on {ranks.size} rank(s), one core each.")
-        with progress("Fitting replicas", total) as show:
+        with held, progress("Fitting replicas", total) as show:
             shown_at = 0.0
 
             def report(epoch: int = 0) -> None:

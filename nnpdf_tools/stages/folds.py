@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -15,12 +16,14 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
+from nnpdf_tools.memory_limits import check_room_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.workshop import Workshop, make_workshop
 from nnpdf_tools.stages.isolation import isolated, leave_if_orphaned
 from nnpdf_tools.stages.provenance import stamp
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.setupfit import hold_setup
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
@@ -33,8 +36,10 @@ class FoldFitter:
         card = run.card
         assert card.kfold is not None, "the card was checked"
         self._run, self._kfold, self._width = run, card.kfold, stack_width
+        world().once(check_room_to_train)
+        self._held = hold_setup(run) if world().rank == 0 else None  # for as long as this lives
+        world().wait()
         self._setup = setup = read_setup(run.files.setup)
-        run.check_unchanged(run.files.setup, "set-up", setup.inputs_digest)
         notice(f"Each trial fits {len(card.kfold.partitions)} folds of {card.replicas} replicas.")
         workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
         self._workshop = workshop.with_hadronic(())
@@ -44,7 +49,7 @@ class FoldFitter:
         data = world().once(lambda: dict(parts))
         self._folds = [(data[n], workshop.reduced(data[n], t0)) for n, t0 in enumerate(t0s)]
         self._held_out = [
-            setup.unweighted(card, t0, partition.datasets)
+            replace(setup.covariances(card), t0=t0).data("t0", partition.datasets)
             for partition, t0 in zip(card.kfold.partitions, t0s, strict=True)
             if world().rank == 0
         ]
@@ -61,14 +66,17 @@ class FoldFitter:
             run.check_replicas(digest)
             return path.exists() and not run.differences_from(path, "folds", digest)
 
+        def store(t0: Float[Array, "fold point"]) -> None:
+            with lock(run.files.lock("scan")):  # a job with other folds may have a trial by now
+                run.check_replicas(digest)
+                hdf5.write(path, "folds", stamp(run.card, digest) | {"t0": t0})
+
         with ExitStack() as held:
             if ranks.rank == 0:
                 held.enter_context(lock(run.files.lock("folds")))
             if not ranks.once(is_stored):
                 t0 = self._t0_of_each_fold()
-                ranks.once(lambda: run.check_unchanged(run.files.setup, "set-up", digest))
-                content = stamp(run.card, digest) | {"t0": t0}
-                ranks.once(lambda: hdf5.write(path, "folds", content))
+                ranks.once(lambda: store(t0))
             return np.asarray(ranks.once(lambda: hdf5.read(path, "folds", ["t0"])["t0"]))
 
     def _t0_of_each_fold(self) -> Float[Array, "fold point"]:

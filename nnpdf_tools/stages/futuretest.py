@@ -26,7 +26,7 @@ def future_chi2(run: Run) -> dict[str, Any]:
     setup, predictions = read_setup(run.files.setup), read_members(run, at_least=2).predictions
 
     def chi2(names: Collection[str]) -> dict[str, Any]:
-        data = setup.unweighted(run.card, None, names)
+        data = setup.covariances(run.card).data("experimental", names)
         return {
             "ndata": data.size,
             "chi2_per_point": data.chi2(predictions.mean(axis=0)) / data.size,

@@ -1,6 +1,8 @@
 """`nnpdf get`: install a theory, an evolution operator or a PDF set. Nothing else goes online."""
 
+import errno
 import json
+import lzma
 import re
 import shutil
 import tarfile
@@ -21,6 +23,8 @@ from nnpdf_tools.storage.home import own_folder
 
 _TIMEOUT = 30  # seconds
 _CHUNK = 2**20
+# A wrong checksum has no number. The others come from entries that clash.
+_FAULTS_OF_AN_ARCHIVE = (None, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOENT, errno.ELOOP)
 
 
 class Kind(NamedTuple):
@@ -110,14 +114,27 @@ def _unpack(kind: str, archive: Path, origin: str, scratch: Path, draft: Path) -
             tar.fileobj.seek(tar.offset)
             if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise EOFError("it has no end marker")
+            while tar.fileobj.read(_CHUNK):  # the checksum of a compressed archive comes last
+                pass
             if kind != "eko":
                 tar.extractall(scratch, filter="data")  # nothing may land or point outside
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise InputError(f"{origin} is not a whole and safe archive ({error}).") from None
+    except (tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in _FAULTS_OF_AN_ARCHIVE:
+            raise
+        raise InputError(
+            f"{origin} is not a whole and safe archive ({error}). Fetch it again."
+        ) from None
     content = scratch / draft.name
     if kind == "eko" and {"theory.yaml", "operator.yaml", "metadata.yaml"} <= set(names):
         shutil.copyfile(archive, draft)
     elif (content / "fastkernel" if kind == "theory" else info_path(content)).exists():
+        for link in filter(Path.is_symlink, [content, *content.rglob("*")]):
+            if link == content or not (
+                link.exists() and link.resolve().is_relative_to(content.resolve())
+            ):
+                raise InputError(
+                    f"{origin} has a link, {link.name}, to what is not in {draft.name}."
+                )
         content.rename(draft)
     else:
         raise InputError(f"{origin} does not hold the {kind} {draft.name}. Check the name.")

@@ -17,9 +17,11 @@ from nnpdf_tools.stages.scan_checks import check_scan
 from nnpdf_tools.stages.setupfit import set_up
 from nnpdf_tools.storage.atomic import replacing
 from nnpdf_tools.storage.locks import lock, try_lock
+from nnpdf_tools.storage.ownership import Exceptions
 from nnpdf_tools.storage.trials import PROPOSED, Trial, finished, read_trials, write_trial
 
 _SECONDS_BETWEEN_LOOKS = 1.0
+_EDITED_CARDS_STAY = Exceptions(stays=lambda name: name.endswith(".yml"))
 
 
 def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
     from nnpdf_tools.report.scan import scan_section
 
     folder = run.files.scan_summary
-    with lock(run.files.lock("scan")), replacing(folder) as draft:
+    with lock(run.files.lock("scan")), replacing(folder, _EDITED_CARDS_STAY) as draft:
         trials = finished(read_trials(run.files))
         selected = select_trials(trials, select)
         draft.mkdir()

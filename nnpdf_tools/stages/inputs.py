@@ -10,13 +10,14 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.schema import Card, DatasetInput
-from nnpdf_tools.console import notice
-from nnpdf_tools.data.catalogue import Entry, find_dataset, process_types
-from nnpdf_tools.data.cuts import is_aimed_at, kept_points, standard_rules
+from nnpdf_tools.console import note_once
+from nnpdf_tools.data.catalogue import Entry, find_dataset, package_folder, process_types
+from nnpdf_tools.data.cuts import SCHEMES, holds_in, is_aimed_at, kept_points, standard_rules
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, Search, suggestion
-from nnpdf_tools.pdf.reading import find_member
+from nnpdf_tools.pdf.locations import find_member
 from nnpdf_tools.stages.run_state import Run
+from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
 
 _DATA, _POSITIVE, _INTEGRABLE = "dataset_inputs", "posdatasets", "integdatasets"
@@ -63,8 +64,8 @@ def find_inputs(
     theory = search.find(find_theory, card.theory.theoryid)
     cutting = [search.find(find_theory, t.theoryid) for t in card.datacuts.cuts_intersection_spec]
     installed = {name: found for name in theories if (found := search.find(_installed, name))}
-    beside = [run.files.lhapdf.parent]
-    members = {name: path for name in pdfs if (path := search.find(find_member, name, beside))}
+    own = [run.files.lhapdf.parent]  # last, since a fit cannot be made from its own result
+    members = {name: path for name in pdfs if (path := search.find(find_member, name, (), own))}
     wanted = [(given, _DATA) for given in card.dataset_inputs]
     wanted += [(DatasetInput(dataset=c.dataset), _POSITIVE) for c in card.positivity.posdatasets]
     wanted += [
@@ -84,9 +85,21 @@ def find_inputs(
             selections += [] if kept is None else [Selection(entry, kept, given.cfac)]
     search.report(f"{run.source} cannot be used as it is")
     assert theory is not None, "a missing theory was reported"
-    _note_idle_rules(card, [selection.entry for selection in selections])
+    _note_idle_rules(
+        card, [selection.entry for selection in selections], [*filter(None, cutting)] or [theory]
+    )
     data = len(card.dataset_inputs)
     return Inputs(theory, selections[:data], selections[data:], installed, members, files)
+
+
+def check_same_points(run: Run, inputs: Inputs) -> None:
+    """Refuse to put the points that pass the cuts now beside others that the run has stored."""
+    for stored, now in zip(read_setup(run.files.setup).data.measurements, inputs.data, strict=True):
+        if not np.array_equal(stored.kept, now.kept):
+            raise InputError(
+                f"the cuts of {stored.name} changed since {run.files.path} was set up. Start a new "
+                "run with -o."
+            )
 
 
 def _installed(theory_id: int | str) -> Installed:
@@ -101,6 +114,8 @@ def _find_entry(given: DatasetInput, listed_in: str) -> Entry:
     if home == _DATA and not (entry.central and entry.uncertainties):
         cure = f"Choose a variant: {', '.join(entry.variants)}" if entry.variants else "Remove it"
         raise InputError(f"{entry.name} has no data or no uncertainties. {cure}.")
+    if not entry.kinematics.is_relative_to(package_folder()):
+        note_once(f"{entry.name} is read from {entry.kinematics.parent}, as n3fit's profile says.")
     return entry
 
 
@@ -125,21 +140,30 @@ def _cut(entry: Entry, card: Card, theories: list[TheoryCard]) -> Int[Array, "po
 
 
 def _check_rule_targets(card: Card, search: Search) -> None:
-    """A misspelt target would leave points in the fit that were meant to be cut."""
-    rules, known = card.added_filter_rules, {*process_types(), "DIS_ALL"}
+    """A misspelt target or condition would leave points in the fit that were meant to be cut."""
+    rules = card.added_filter_rules
     for name in [*card.drop_internal_rules, *(name for rule in rules for name in rule.dataset)]:
         search.find(find_dataset, name)
-    search.problems += [
-        f"process type {kind} of added_filter_rules is not in nnpdf-data.{suggestion(kind, known)}"
-        for rule in rules
-        if (kind := rule.process_type) is not None and kind not in known
-    ]
+    known = {*process_types(), "DIS_ALL"} if any(rule.process_type for rule in rules) else set()
+    for number, rule in enumerate(rules):
+        key, kind = f"added_filter_rules[{number}]", rule.process_type
+        if kind is not None and kind not in known:
+            hint = suggestion(kind, known)
+            search.problems.append(f"process type {kind} of {key} is not in nnpdf-data.{hint}")
+        if rule.FNS is not None and rule.FNS.upper() not in SCHEMES:
+            schemes = " or ".join(SCHEMES)
+            search.problems.append(f"{key}.FNS is {rule.FNS}, which no theory has. Use {schemes}.")
+        if rule.PTO == "LO-":
+            search.problems.append(f"{key}.PTO is LO-, but no theory is below LO. Use LO or NLO-.")
 
 
-def _note_idle_rules(card: Card, entries: list[Entry]) -> None:
+def _note_idle_rules(card: Card, entries: list[Entry], theories: list[TheoryCard]) -> None:
     for number, rule in enumerate(card.added_filter_rules):
         if not any(is_aimed_at(rule, entry) for entry in entries):
-            notice(f"Note: added_filter_rules[{number}] applies to no dataset of the card.")
+            note_once(f"added_filter_rules[{number}] applies to no dataset of the card.")
+        elif not any(holds_in(rule, theory) for theory in theories):
+            ids = " or ".join(str(theory.ID) for theory in theories)
+            note_once(f"added_filter_rules[{number}] has no effect in theory {ids}.")
     with_rules = {name for rule in standard_rules() for name in rule.dataset}
     for name in sorted(set(card.drop_internal_rules) - (with_rules & {e.name for e in entries})):
-        notice(f"Note: drop_internal_rules has no effect on {name}.")
+        note_once(f"drop_internal_rules has no effect on {name}.")

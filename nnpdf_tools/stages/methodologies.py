@@ -1,6 +1,7 @@
 """The trials of a scan that a card takes, through `trial_specs`."""
 
 import json
+from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from nnpdf_tools.analysis.selection import select_trials
 from nnpdf_tools.card.loader import explained
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import TrialSpecs
-from nnpdf_tools.console import notice
+from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.storage.run_directory import RunDirectory
@@ -24,11 +25,9 @@ def select_methodologies(run: Run) -> list[Parameters]:
     if not trials:
         raise InputError(f"{specs.hyperscan} has no good trial. Lower trial_specs.thermalization.")
     if len(trials) < specs.number_of_trials:
-        notice(f"Note: only {len(trials)} trials of {specs.hyperscan} are selected.")
+        note_once(f"only {len(trials)} trials of {specs.hyperscan} are selected.")
     if replaced := [key for key in card.parameters.model_fields_set if key in trials[0]]:
-        notice(
-            f"Note: the trials replace what they set of parameters: {', '.join(sorted(replaced))}."
-        )
+        note_once(f"the trials replace what they set of parameters: {', '.join(sorted(replaced))}.")
     with explained(Parameters, f"{run.source}, trial_specs"):
         chosen = [card.parameters.changed(trial, specs.override) for trial in trials]
     try:
@@ -54,13 +53,18 @@ def _from_n3fit(specs: TrialSpecs) -> list[dict[str, Any]]:
     try:
         trials = json.loads(Path(specs.hyperscan).read_bytes())[specs.thermalization :]
         good = [trial for trial in trials if trial["result"].get("status") == "ok"]
-        good.sort(key=lambda trial: trial["result"]["loss"])
+        good = [trial for trial in good if isfinite(_loss(trial))]
+        good.sort(key=_loss)
         return [_n3fit_settings(t["misc"]["space_vals"]) for t in good[: specs.number_of_trials]]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{specs.hyperscan} is not a tries.json of n3fit ({error!r}). "
             "Correct trial_specs.hyperscan."
         ) from None
+
+
+def _loss(trial: dict[str, Any]) -> float:
+    return nan if (loss := trial["result"]["loss"]) is None else float(loss)
 
 
 def _n3fit_settings(values: dict[str, Any]) -> dict[str, Any]:

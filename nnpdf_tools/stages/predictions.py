@@ -8,7 +8,7 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS_TO_EVOLUTION
-from nnpdf_tools.pdf.reading import Member
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.stages.inputs import Installed, Selection
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.observables import Observable, compound, read_operands
@@ -25,17 +25,17 @@ def read_observables(theory: Installed, selections: list[Selection]) -> Iterator
 
 
 def predict_all(
-    theory: Installed, selections: list[Selection], pdfs: Sequence[Member]
+    theory: Installed, selections: list[Selection], pdfs: Sequence[PdfSet]
 ) -> Float[Array, "pdf point"]:
     pairs = zip(read_observables(theory, selections), selections, strict=True)
     return np.hstack([[predict(s, o, pdf, theory.card.Q0) for pdf in pdfs] for o, s in pairs])
 
 
 def predict(
-    selection: Selection, observable: Observable, pdf: Member, q0: float
+    selection: Selection, observable: Observable, pdf: PdfSet, q0: float
 ) -> Float[Array, "point"]:
     tables = pack([observable], np.eye(len(EVOLUTION)))
-    xf = pdf.xf(tables.x, q0) @ PARTONS_TO_EVOLUTION.T
+    xf = pdf.xf(tables.x, q0)[0] @ PARTONS_TO_EVOLUTION.T
     with np.errstate(divide="ignore", invalid="ignore"):
         prediction = np.asarray(convolve(tables, xf[:, :, None])[:, 0])
     if (bad := ~np.isfinite(prediction) | (prediction == 0)).any():

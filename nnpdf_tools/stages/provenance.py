@@ -18,7 +18,7 @@ from nnpdf_tools.storage import hdf5
 FILE_NAME = "provenance.json"
 
 _LIBRARIES = (
-    "eko", "hoppet", "jax", "keras", "neopdf-hep", "nnpdf-data", "numpy", "pineappl", "scipy",
+    "eko", "hoppet", "jax", "keras", "nnpdf-data", "numpy", "pineappl", "scipy",
     "tensorflow",
 )  # fmt: skip
 

@@ -1,27 +1,26 @@
 """`nnpdf report`: one page on all that the run holds. The ranks share out its figures."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.pdfs import at_x
+from nnpdf_tools.analysis.pdfs import Curves, at_x
 from nnpdf_tools.console import track
-from nnpdf_tools.data.catalogue import find_dataset
-from nnpdf_tools.data.commondata import read_kinematics
-from nnpdf_tools.data.fitted import each_alone
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.bases import in_members
-from nnpdf_tools.pdf.reading import find_member
-from nnpdf_tools.pdf.tabulated import Tabulated, read_set
+from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.reading import read_set
 from nnpdf_tools.report import data, pdfs, training, validation
 from nnpdf_tools.report.page import write_page
 from nnpdf_tools.report.parts import Section, Table
 from nnpdf_tools.report.scan import scan_section
-from nnpdf_tools.stages.evolve import unevolved
+from nnpdf_tools.stages.evolve import read_evolved, unevolved
 from nnpdf_tools.stages.futuretest import future_chi2
-from nnpdf_tools.stages.inputs import find_inputs
+from nnpdf_tools.stages.kinematics import stored_kinematics
 from nnpdf_tools.stages.members import Members, read_members
 from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.report_state import MADE_FROM, fingerprint, is_reported
@@ -29,6 +28,7 @@ from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import Setup, read_setup
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.ownership import read_listing
 from nnpdf_tools.storage.trials import finished, read_trials
 from nnpdf_tools.theory.convolution import convolve
 
@@ -38,9 +38,10 @@ _HIGH_SCALE = 100.0
 def write_report(run: Run, against: str | None) -> dict[str, Any]:
     ranks = world()
     members = ranks.once(lambda: _members(run, against))
-    made_from = ranks.once(lambda: fingerprint(run, members, against))
+    other = ranks.once(lambda: find_member(against).parent) if against else None
+    made_from = ranks.once(lambda: fingerprint(run, members, other))
     if not ranks.once(lambda: is_reported(run, made_from)):
-        sections = [*(_of_the_fit(run, against) if members else ()), *_of_the_tests(run)]
+        sections = [*(_of_the_fit(run, other) if members else ()), *_of_the_tests(run)]
         plots = ranks.share([plot for section in sections for plot in section.plots])
         mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]
         rendered = dict(ranks.gather(mine))
@@ -48,7 +49,7 @@ def write_report(run: Run, against: str | None) -> dict[str, Any]:
             with replacing(run.files.report) as draft:
                 write_page(draft, run.files.lhapdf.name, run.card.description, sections, rendered)
                 write_provenance(draft, run, members)
-                (draft / MADE_FROM).write_text(made_from)
+                (draft / MADE_FROM).write_bytes(made_from.encode())
     return {"path": str(run.files.report / "index.html")}
 
 
@@ -64,17 +65,20 @@ def _members(run: Run, against: str | None) -> list[int]:
 def _of_the_tests(run: Run) -> list[Section]:
     sections = []
     if trials := finished(read_trials(run.files)):
-        selected = [trial for trial in trials if run.files.selected_card(trial["id"]).exists()]
+        cards = read_listing(run.files.scan_summary)
+        selected = [trial for trial in trials if run.files.selected_card(trial["id"]).name in cards]
         sections.append(scan_section(trials, selected))
     if (path := run.files.closure_summary / "estimators.h5").exists():
         sections.append(validation.closure_section(hdf5.read(path, "closure")))
     return sections
 
 
-def _of_the_fit(run: Run, against: str | None) -> Iterator[Section]:
+def _of_the_fit(run: Run, against: Path | None) -> Iterator[Section]:
     card, setup, members = run.card, read_setup(run.files.setup), read_members(run)
     chosen, replicas = hdf5.read(run.files.postfit, "postfit"), members.replicas
-    datasets, total = list(_datasets(run, setup, members)), _total(run, setup, members)
+    kinematics = stored_kinematics(card, setup)
+    datasets = list(_datasets(run, setup, members, kinematics))
+    total = data.figures_of_merit(setup.covariances(card), members.predictions, card.fitted)
     best = [replica.best_epoch or 0 for replica in replicas]
     summary = {
         "theory": f"{setup.theory.ID} ({setup.theory.order_name})",
@@ -83,11 +87,9 @@ def _of_the_fit(run: Run, against: str | None) -> Iterator[Section]:
         "replicas fitted": len(chosen["fitted"]),
         "replicas vetoed": len(chosen["rejected"]),
         "replicas kept": len(replicas),
-        "chi2/N of the mean": total[1],
-        "mean chi2/N": total[2],
-        "phi": total[3],
-        "mean training chi2/N": float(np.mean([r.chi2_training or 0 for r in replicas])),
-        "mean validation chi2/N": float(np.mean([r.chi2_validation or 0 for r in replicas])),
+        **dict(zip(data.FIGURES_OF_MERIT[1:], total[1:], strict=True)),
+        "mean training loss chi2/N": float(np.mean([r.chi2_training or 0 for r in replicas])),
+        "mean validation loss chi2/N": float(np.mean([r.chi2_validation or 0 for r in replicas])),
         "mean best epoch": round(np.mean(best)),
     }
     yield Section("Summary", tables=[Table("summary", ("figure", "value"), [*summary.items()])])
@@ -101,66 +103,53 @@ def _of_the_fit(run: Run, against: str | None) -> Iterator[Section]:
     yield training.training_section([replica.history for replica in replicas], best, chi2)
     yield pdfs.sum_rule_section(members.xf)
     if card.positivity.posdatasets:
-        yield training.positivity_section(_positivity(run, setup, members))
+        yield training.positivity_section(_positivity(run, setup, members, kinematics))
     yield pdfs.exponent_section(members.xf, card.fitting)
     yield training.veto_section(chosen["rejected"])
 
 
-def _total(run: Run, setup: Setup, members: Members) -> list[float]:
-    fitted = setup.unweighted(run.card, setup.t0, run.card.fitted)
-    return data.figures_of_merit(fitted, members.predictions)
+def _of_the_pdfs(run: Run, q0: float, members: Members, against: Path | None) -> Iterator[Section]:
+    def curves(sets: list[PdfSet], q: float) -> list[Curves]:
+        return [Curves(pdf.name, pdf.errors, pdf.xf(pdfs.X, q)) for pdf in sets]
 
-
-def _of_the_pdfs(run: Run, q0: float, members: Members, against: str | None) -> Iterator[Section]:
-    others = [read_set(find_member(against).parent)] if against else []
-    at_q0 = [(run.files.lhapdf.name, at_x(members.xf, pdfs.X))]
-    from_q0 = [pdf for pdf in others if pdf.reaches(pdfs.X[0], q0)]
-    by_scale = {q0: at_q0 + [(pdf.name, pdf.xf(pdfs.X, q0)) for pdf in from_q0]}
+    name, others = run.files.lhapdf.name, [read_set(against)] if against else []
+    from_q0 = [pdf for pdf in others if pdf.reaches(pdfs.X, q0)]
+    by_scale = {q0: [Curves.of_replicas(name, at_x(members.xf, pdfs.X)), *curves(from_q0, q0)]}
+    remark = "".join(f"{pdf.name} does not cover Q0. " for pdf in others if not from_q0)
     ids = [replica.id for replica in members.replicas]
     if unevolved(run, ids):
-        yield pdfs.pdf_section(
-            by_scale, "Higher scales and luminosities need the command nnpdf evolve."
-        )
+        remark += "Higher scales and luminosities need the command nnpdf evolve."
+        yield pdfs.pdf_section(by_scale, remark)
         return
-    stored = [hdf5.read(run.files.evolved(replica), "evolved") for replica in ids]
-    layout, xf = stored[0]["layout"], np.array([entry.pop("xf") for entry in stored])
-    blocks = [
-        (layout["x"], layout["q"][layout["nf"] == nf], xf[:, :, layout["nf"] == nf])
-        for nf in np.unique(layout["nf"])
-    ]
-    sets = [Tabulated(run.files.lhapdf.name, blocks), *others]
-    by_scale[_HIGH_SCALE] = [(pdf.name, pdf.xf(pdfs.X, _HIGH_SCALE)) for pdf in sets]
-    yield pdfs.pdf_section(
-        by_scale, "" if len(from_q0) == len(others) else f"{against} starts above Q0."
-    )
+    layout, first = read_evolved(run, ids[0])
+    xf = np.empty((len(ids) + 1, *first.shape), first.dtype)
+    for member, replica in enumerate(ids, start=1):
+        xf[member] = read_evolved(run, replica)[1]
+    xf[0] = xf[1:].mean(axis=0)
+    sets = [PdfSet(name, layout.subgrids(xf)), *others]
+    yield pdfs.pdf_section(by_scale | {_HIGH_SCALE: curves(sets, _HIGH_SCALE)}, remark.strip())
     yield pdfs.luminosity_section(sets)
 
 
-def _datasets(run: Run, setup: Setup, members: Members) -> Iterator[data.Dataset]:
-    card, theory = run.card, setup.theory_errors(run.card)
-    parts = each_alone(setup.data.measurements, setup.t0, theory, card.norm_threshold)
-    for given, (alone, points) in zip(card.dataset_inputs, parts, strict=True):
-        entry = find_dataset(given.dataset, given.variant)
-        kinematics = read_kinematics(entry)
-        yield data.Dataset(
-            entry.name,
-            entry.process,
-            entry.name not in run.card.held_out,
-            alone,
-            [kinematics[index] for index in alone.index],
-            members.predictions[:, points],
-        )
+def _datasets(
+    run: Run, setup: Setup, members: Members, kinematics: dict[str, dict[str, Any]]
+) -> Iterator[data.Dataset]:
+    for alone, points in setup.covariances(run.card).each_dataset():
+        about = kinematics[name := alone.measurements[0].name]
+        is_fitted, predictions = name in run.card.fitted, members.predictions[:, points]
+        yield data.Dataset(name, about["process"], is_fitted, alone, about["points"], predictions)
 
 
-def _positivity(run: Run, setup: Setup, members: Members) -> dict[str, tuple[Any, Any]]:
+def _positivity(
+    run: Run, setup: Setup, members: Members, kinematics: dict[str, dict[str, Any]]
+) -> dict[str, tuple[Any, Any]]:
     xf = in_members(at_x(members.xf, setup.tables.x), run.card.fitting.members)
     predicted = convolve(setup.tables, xf.transpose(1, 2, 0))[len(setup.t0) :].T
     parts = np.split(predicted, np.cumsum(setup.constraint_sizes), axis=1)
     sets = {}
-    positive = find_inputs(run).constraints[: len(run.card.positivity.posdatasets)]
-    for selection, values in zip(positive, parts, strict=False):
-        points = read_kinematics(selection.entry)
-        has_x = "x" in points[0] and len({point.get("Q2") for point in points}) == 1
-        x = np.array([points[index]["x"] for index in selection.kept]) if has_x else selection.kept
-        sets[selection.entry.name] = x, values
+    for given, values in zip(run.card.positivity.posdatasets, parts, strict=False):
+        kept, points = (kinematics[given.dataset][key] for key in ("kept", "points"))
+        has_x = all("x" in point and point.get("Q2") == points[0].get("Q2") for point in points)
+        x = np.array([point["x"] for point in points] if has_x else kept)
+        sets[given.dataset] = x if len(x) == values.shape[1] else np.arange(values.shape[1]), values
     return sets

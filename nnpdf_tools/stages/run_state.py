@@ -7,8 +7,8 @@ from pathlib import Path
 from nnpdf_tools.card.loader import dump_card, load_card, parse_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.storage.atomic import write_text
-from nnpdf_tools.storage.run_directory import RunDirectory
+from nnpdf_tools.storage.atomic import has_text, write_editable
+from nnpdf_tools.storage.run_directory import RunDirectory, check_name
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,20 @@ class Run:
         """Return what a stored file was made with that this run is not: card keys, or inputs."""
         from nnpdf_tools.storage import hdf5  # keeps card errors fast
 
-        stored = hdf5.read(path, kind, ["card", "inputs_digest"])
+        stored = hdf5.read(path, kind, ["card", "inputs_digest", "provenance", "id"])
+        if "id" in stored:
+            check_name(path, stored["id"])
         also = ("hyperscan_config", "kfold", "replicas") if kind == "folds" else ()
         keys = self.card.differences(_stored_card(stored["card"], self.files.path), also)
+        if "provenance" not in stored:  # release 0.1 was always exact, and had no key for it
+            keys = [key for key in keys if key != "exact_hadronic"]
         if keys or inputs_digest in (None, stored["inputs_digest"]):
             return keys
         return ["the content of its data, FK tables or t0 set"]
 
-    def check_unchanged(self, path: Path, kind: str, inputs_digest: str | None = None) -> None:
-        """Until the first result is written, another job may set the run up for another card."""
-        if keys := self.differences_from(path, kind, inputs_digest):
+    def check_unchanged(self, path: Path, kind: str) -> None:
+        """Until it is being fitted, another job may set the run up for another card."""
+        if keys := self.differences_from(path, kind):
             raise InputError(
                 f"Another job has set up {self.files.path} for a card that differs in "
                 f"{', '.join(keys)}. Give each card its own run directory with -o."
@@ -52,14 +56,25 @@ class Run:
             inputs_digest = hdf5.read(self.files.setup, "set-up", ["inputs_digest"])[
                 "inputs_digest"
             ]
+        self.check_results(inputs_digest)
+
+    def check_results(self, inputs_digest: str | None = None) -> None:
+        """Refuse results of another card, or of other inputs than any that are given."""
+        from nnpdf_tools.storage import hdf5
+
         for path, kind in self.files.results():
             keys = []
             with hdf5.unless_gone(path):
                 keys = self.differences_from(path, kind, inputs_digest)
             if keys:
+                setup = self.files.setup
+                is_stray = setup.exists() and not self.differences_from(
+                    setup, "set-up", inputs_digest
+                )
+                cure = "Move that file away" if is_stray and kind != "folds" else "Undo the change"
                 raise InputError(
                     f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
-                    "Undo the change, or start a new run with -o."
+                    f"{cure}, or start a new run with -o."
                 )
 
     def members(self) -> list[int]:
@@ -84,17 +99,30 @@ class Run:
         """Whether the run was given in place of a card."""
         return self.files.card.exists() and self.files.card.samefile(self.source)
 
+    @property
+    def has_its_card(self) -> bool:
+        return self.is_its_own_card or has_text(
+            self.files.card, _COPY_HEADER + dump_card(self.card)
+        )
+
     def keep_card(self) -> None:
         """Copy the card into the run, so that commands can take the run in its place."""
-        copy = self.files.card
-        if self.is_its_own_card:
-            return
-        if copy.exists() and not copy.read_bytes().startswith(_COPY_HEADER.encode()):
-            raise InputError(
-                f"{copy} is not this program's copy of a card, and would be overwritten. "
-                "Move it, or choose another run directory with -o."
-            )
-        write_text(copy, _COPY_HEADER + dump_card(self.card))
+        if not self.is_its_own_card:
+            self.check_overwriting()
+            write_editable(self.files.card, _COPY_HEADER + dump_card(self.card))
+
+    def check_overwriting(self) -> None:
+        """Refuse a run directory in which someone else's file has the name of one of ours."""
+        starts = {self.files.cuts: '{"ndata": '}
+        starts |= {} if self.is_its_own_card else {self.files.card: _COPY_HEADER.strip()}
+        for path, start in starts.items():
+            if path.exists() and not (
+                path.is_file() and path.read_bytes().startswith(start.encode())
+            ):
+                raise InputError(
+                    f"{path} is not this program's, and would be overwritten. Move it, or choose "
+                    "another run directory with -o."
+                )
 
 
 _COPY_HEADER = "# The card of this run, as nnpdf read it.\n"

@@ -3,12 +3,12 @@
 from typing import Any
 
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.stages.changed_inputs import is_set_up
 from nnpdf_tools.stages.evolve import unevolved
 from nnpdf_tools.stages.export import is_exported
 from nnpdf_tools.stages.fit import replica_summary
 from nnpdf_tools.stages.report_state import fingerprint, is_reported
 from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.setupfit import is_set_up
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
 from nnpdf_tools.storage.trials import finished, read_trials

@@ -1,7 +1,7 @@
 """What the stages hand to one another, and its form in the run's HDF5 files."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,16 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
-from nnpdf_tools.data.fitted import Data, combine
+from nnpdf_tools.data.fitted import Data, weights_of
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.stages.provenance import stamp
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.run_directory import RunDirectory, check_name
 from nnpdf_tools.theory.convolution import Convolution, Forms
 
 
@@ -26,7 +28,7 @@ class Setup:
     """All that a fit needs besides its card."""
 
     theory: TheoryCard
-    data: Data  # with the t0 covariance
+    data: Data  # with the covariance of the loss
     t0: Float[Array, "point"]  # in a closure test, the underlying law
     correlated: list[Int[Array, "point"]]  # the blocks, if nothing were held out
     tables: Convolution  # for the data and then the constraints, in the evolution basis
@@ -38,15 +40,22 @@ class Setup:
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
     input_digests: Shaped[Array, "file"] | None = None  # release 0.1 did not store them
+    # As JSON. Releases before 0.3 stored neither.
+    input_facts: str | None = None  # the fingerprints of all that is not a whole file
+    kinematics: str | None = None  # of each dataset and constraint
 
-    def theory_errors(self, card: Card) -> Float[Array, "point point"] | None:
-        """Return the theory covariance, if it is part of chi2."""
-        return self.theory_covariance if card.theory_errors_in_loss else None
+    def covariances(self, card: Card) -> Covariances:
+        return Covariances(card, self.data.measurements, self.t0, self.theory_covariance)
 
-    def unweighted(self, card: Card, t0: Array | None, datasets: Collection[str]) -> Data:
-        """Return some datasets, fitted or not, with the covariance that judges a prediction."""
-        theory = self.theory_errors(card)
-        return combine(self.data.measurements, t0, theory, datasets, card.norm_threshold)
+    def chi2_per_point(self, card: Card, prediction: Float[Array, "point"]) -> dict[str, Any]:
+        """Return each kind of chi2 per point, for the fitted data."""
+        covariances, is_weighted = self.covariances(card), (weights_of(card, self.data) != 1).any()
+        kinds = {
+            "experimental": covariances.experimental_if_regular(card.fitted),
+            "t0": covariances.data("t0", card.fitted) if is_weighted else self.data,
+            "loss": self.data,
+        }
+        return {kind: data and data.chi2(prediction) / data.size for kind, data in kinds.items()}
 
 
 @dataclass(frozen=True)
@@ -143,3 +152,10 @@ def write_replica(path: Path, origin: dict[str, str], replica: Replica) -> None:
 
 def read_replica(path: Path) -> Replica:
     return Replica(**hdf5.read(path, "replica", [field.name for field in fields(Replica)]))
+
+
+def read_replicas(files: RunDirectory, ids: Iterable[int]) -> Iterator[Replica]:
+    for number in ids:
+        replica = read_replica(files.replica(number))
+        check_name(files.replica(number), replica.id)
+        yield replica

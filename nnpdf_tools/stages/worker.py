@@ -31,7 +31,6 @@ class Worker:
     def __init__(self, run: Run, stack_width: int | None = None) -> None:
         self._run, self._stack_width = run, stack_width
         self.setup = read_setup(run.files.setup)
-        self._check_setup()
         self.workshop = make_workshop(
             self.setup.tables, self.setup.constraint_sizes, self.setup.correlated
         )
@@ -92,13 +91,9 @@ class Worker:
         orders = (order(*w) for w in wanted if not stop_requests.pending and in_hand.claim(*w))
         with closing(in_hand):
             for fitted in ensemble.fit(orders, save_now_and_then):
-                self._check_setup()
                 replica, fit = self._replica(fitted, ensemble.width), fitted.order.group
                 write_replica(run.files.of_fit(fit).replica(replica.id), origin, replica)
                 in_hand.finish(fit, replica.id)
-
-    def _check_setup(self) -> None:
-        self._run.check_unchanged(self._run.files.setup, "set-up", self.setup.inputs_digest)
 
     def _replica(self, fitted: Fitted, width: int) -> Replica:
         outcome, sample, data = fitted.outcome, fitted.sample, fitted.order.data

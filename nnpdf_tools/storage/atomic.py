@@ -2,35 +2,43 @@
 
 import errno
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
-from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.errors import StageError
+from nnpdf_tools.storage import ownership
 
-_LISTING, _REPLACED = ".written-by-nnpdf", ".replaced"
+_REPLACED = ".replaced"
+_SCRATCH = re.compile(r"\.partial-[0-9a-f]{32}")
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, exceptions: ownership.Exceptions | None = None) -> Iterator[Path]:
     """Yield a place to write a file or a folder, which then takes the place of `path`."""
-    scratch = path.with_name(f".partial-{uuid4().hex}")
+    place = path.resolve() if path.is_symlink() and path.is_dir() else path  # the link stays
+    scratch = place.with_name(f".partial-{uuid4().hex}")
     try:
         scratch.mkdir(parents=True)
         draft = scratch / path.name
         yield draft
-        if draft.is_dir():
-            _keep_foreign_files(path, draft)
         for file in filter(Path.is_file, draft.rglob("*")) if draft.is_dir() else [draft]:
             with file.open("rb") as written:
                 os.fsync(written.fileno())
-        if path.is_dir():
-            path.rename(scratch / _REPLACED)
-        draft.replace(path)
+        if draft.is_dir():
+            ownership.carry_over(place, draft, exceptions or ownership.Exceptions())
+            if place.is_dir():
+                place.rename(scratch / _REPLACED)
+        else:
+            with suppress(FileNotFoundError):
+                shutil.copymode(place, draft)
+        draft.replace(place)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -39,38 +47,36 @@ def replacing(path: Path) -> Iterator[Path]:
             "command again."
         ) from None
     finally:
-        if (scratch / _REPLACED).exists() and not path.exists():
-            (scratch / _REPLACED).rename(path)
+        if (scratch / _REPLACED).exists() and not place.exists():
+            (scratch / _REPLACED).rename(place)
         shutil.rmtree(scratch, ignore_errors=True)
 
 
 def remove_abandoned_drafts(folder: Path) -> None:
     """Clear up after killed jobs. One that was killed between two renames left the only copy."""
     for parent, folders, _ in os.walk(folder):  # which passes over folders that have just gone
-        for scratch in (Path(parent, name) for name in folders if name.startswith(".partial-")):
+        for scratch in (Path(parent, name) for name in folders if _SCRATCH.fullmatch(name)):
             with suppress(OSError):
                 is_old = time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS
                 if is_old and not (scratch / _REPLACED).exists():
                     shutil.rmtree(scratch)
 
 
-def _keep_foreign_files(old: Path, draft: Path) -> None:
-    """Carry over what a user or another program has put into a folder that is being replaced."""
-
-    def files(folder: Path) -> set[str]:
-        found = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
-        return {str(path.relative_to(folder)) for path in found} - {_LISTING}
-
-    listing, new = old / _LISTING, files(draft)
-    foreign = files(old) - set(listing.read_text("utf-8").splitlines() if listing.exists() else ())
-    if clashes := sorted(foreign & new):
-        raise InputError(f"{old / clashes[0]} is not this program's, and is in the way. Move it.")
-    for name in foreign:
-        (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(old / name, draft / name, follow_symlinks=False)
-    (draft / _LISTING).write_text("\n".join(sorted(new)), "utf-8")
-
-
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def has_text(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()
+
+
+def write_editable(path: Path, text: str) -> None:
+    """Write a file that a user may edit. If they have, their version is set aside."""
+    if has_text(path, text):
+        return
+    ownership.set_aside_if_edited(path)
+    write_text(path, text)
+    marks = ownership.read_listing(path.parent) | {path.name: sha256(text.encode()).hexdigest()}
+    with replacing(path.with_name(ownership.LISTING)) as draft:
+        draft.write_bytes(ownership.listing_text(marks))

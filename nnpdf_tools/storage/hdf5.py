@@ -1,5 +1,7 @@
 """Versioned HDF5 files that hold a nest of dicts, lists, arrays, numbers and text."""
 
+import errno
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
@@ -18,10 +20,14 @@ FORMAT_VERSION = 1
 
 ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
 _MAPPED_FROM_BYTES = 2**16
+_TEXT = "utf-8", "surrogateescape"  # a path need not be UTF-8
 
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     """Write the content atomically. A value of None is left out."""
+    if path.exists():
+        with unless_gone(path):
+            read(path, kind, ["card"])  # refuses a file of someone else's, or of a later release
     image = BytesIO()  # so that a full disk is a plain OSError, met outside the HDF5 library
     with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=ALIGNMENT) as file:
         file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
@@ -39,7 +45,9 @@ def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:
             items.attrs["length"] = len(value)
             _write_group(items, {str(index): item for index, item in enumerate(value)})
         elif isinstance(value, np.ndarray) and value.dtype.kind == "U":
-            group[name] = value.astype(h5py.string_dtype())
+            group[name] = np.char.encode(value, *_TEXT).astype(h5py.string_dtype())
+        elif isinstance(value, str):
+            group.create_dataset(name, data=value.encode(*_TEXT), dtype=h5py.string_dtype())
         elif value is not None:
             group[name] = value
 
@@ -62,6 +70,8 @@ def read(
             memory = np.memmap(path, mode="c") if mapped else None
             return {key: _read(file[key], memory) for key in keys or file if key in file}
     except OSError as error:
+        if error.errno in (errno.ENOMEM, errno.EACCES):  # no fault of the file's
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
         raise InputError(
             f"{path} cannot be read ({error}). If it is damaged, delete it to have it made again."
         ) from None
@@ -83,7 +93,8 @@ def _read(item: h5py.Group | h5py.Dataset, memory: np.memmap | None) -> Any:
             return [_read(item[str(index)], memory) for index in range(item.attrs["length"])]
         return {name: _read(child, memory) for name, child in item.items()}
     if h5py.check_string_dtype(item.dtype):
-        return item.asstr()[()].astype(str) if item.shape else item.asstr()[()]
+        text = item.asstr(*_TEXT)[()]
+        return text.astype(str) if item.shape else text
     if memory is not None and item.nbytes >= _MAPPED_FROM_BYTES and item.id.get_offset():
         return np.ndarray(item.shape, item.dtype, memory, item.id.get_offset())
     return item[()] if item.shape else item[()].item()

@@ -12,6 +12,11 @@ def lock(path: Path) -> BinaryIO:
     return _take(path, fcntl.LOCK_EX)
 
 
+def shared_lock(path: Path) -> BinaryIO:
+    """Wait for a lock that many jobs can hold at once. While any does, `try_lock` fails."""
+    return _take(path, fcntl.LOCK_SH)
+
+
 def try_lock(path: Path) -> BinaryIO | None:
     try:
         return _take(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -31,7 +36,7 @@ def is_held(path: Path) -> bool:
 
 def _take(path: Path, how: int) -> BinaryIO:
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("ab")
+    file = path.open("a+b")
     try:
         fcntl.flock(file, how)
     except OSError as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.digests import digest
 
 
@@ -103,6 +104,15 @@ class RunDirectory:
     def lhapdf(self) -> Path:
         """The set is named after the run, in the letters that LHAPDF's tools accept."""
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)
+
+
+def check_name(path: Path, replica: int) -> None:
+    """Refuse a replica's file under another's name, where it would be taken for that one."""
+    if path.name != (own := RunDirectory(path).replica(replica).name):
+        raise InputError(
+            f"{path} holds replica {replica}, so it was renamed or copied. Give it back the name "
+            f"{own}, or move it away."
+        )
 
 
 def _ids_in(folder: Path) -> list[int]:

@@ -30,6 +30,8 @@ def read_trials(files: RunDirectory) -> list[Trial]:
             if content["format_version"] != FORMAT_VERSION:
                 raise unknown_version(path, content["format_version"], content["writer"])
             trials.append(content["trial"])
+            if (own := files.trial(trials[-1]["id"])) != path:
+                raise InputError(f"{path} was renamed or copied from {own.name}. Undo that.")
         except (ValueError, LookupError, TypeError):
             raise InputError(f"{path} is damaged. Delete it to have it made again.") from None
     return trials

@@ -1,6 +1,7 @@
 """Evolution by an operator of eko (arXiv:2202.02338), for theories with a truncated solution."""
 
 from collections.abc import Sequence
+from math import isclose
 from pathlib import Path
 from tarfile import TarError
 from tempfile import TemporaryDirectory
@@ -22,6 +23,8 @@ from nnpdf_tools.pdf.writing import SetLayout
 from nnpdf_tools.storage.atomic import replacing
 
 _EKO_ORDER = [PARTONS.index(pid) for pid in flavor_basis_pids]
+
+Scale = tuple[float, int]  # Q^2, and the number of flavours
 
 
 def compute_operator(theory: TheoryCard, x: Float[Array, "x"], path: Path, cores: int) -> None:
@@ -71,9 +74,10 @@ class EkoEvolution:
                 f"{path} differs from theory {theory.ID} in {', '.join(wrong)}. Install that "
                 "theory's own operator in its place, or delete it."
             )
-        self._scales = sorted(operator.evolgrid, key=lambda scale: scale[::-1])
+        self._scales = _scales_from_q0(theory, operator.evolgrid)
         coupling, (q2, nf) = couplings(theirs, operator), np.transpose(self._scales)
-        alpha_s = [4 * np.pi * coupling.a_s(*scale) for scale in (*self._scales, (theory.MZ**2, 5))]
+        at_mz = theory.MZ**2, theory.active_flavours(theory.MZ)
+        alpha_s = [4 * np.pi * coupling.a_s(*scale) for scale in (*self._scales, at_mz)]
         self.layout = SetLayout(
             X_GRID, np.sqrt(q2), nf.astype(int), np.array(alpha_s[:-1]), alpha_s[-1]
         )
@@ -89,15 +93,29 @@ class EkoEvolution:
             f = np.stack([interpolate(pdf, x)[:, _EKO_ORDER].T / x for pdf in initial], axis=-1)
             to_grid = make_interp_spline(-stretched(x), np.diag(x), min(5, len(x) - 1))
             for scale, operator in operators.items():
-                evolved = to_grid(-stretched(X_GRID)) @ np.tensordot(operator.operator, f, 2)
-                place = np.argmin(
-                    [abs(q2 / scale[0] - 1) + abs(nf - scale[1]) for q2, nf in self._scales]
-                )
-                xf[:, :, place][..., _EKO_ORDER] = evolved.T
-        if np.isclose(self._scales[0][0], operators.mu20):
-            xf[:, :, 0] = initial
+                for place in np.flatnonzero([_is_same(scale, ours) for ours in self._scales]):
+                    evolved = to_grid(-stretched(X_GRID)) @ np.tensordot(operator.operator, f, 2)
+                    xf[:, :, place][..., _EKO_ORDER] = evolved.T
+        xf[:, :, 0] = initial
         xf[:, -1] = 0
         return np.where(self.layout.active, xf, 0)
+
+
+def _scales_from_q0(theory: TheoryCard, scales: Sequence[Scale]) -> list[Scale]:
+    """Return Q0, and each higher scale of an operator once.
+
+    evolven3fit's operators repeat Q0 if it is 1 GeV, and else go down to 1 GeV. Evolution downwards
+    is unstable, and there intrinsic charm would be a parton that is not active.
+    """
+    kept = [(theory.Q0**2, theory.active_flavours(theory.Q0))]
+    for scale in sorted(scales, key=lambda scale: scale[::-1]):
+        if scale[0] > theory.Q0**2 and not _is_same(scale, kept[-1]):
+            kept.append(scale)
+    return kept
+
+
+def _is_same(one: Scale, other: Scale) -> bool:
+    return one[1] == other[1] and isclose(one[0], other[0], rel_tol=1e-6)
 
 
 def _differences(theory: TheoryCard, theirs: Any, operator: Any) -> list[str]:

@@ -34,6 +34,7 @@ def unsupported_evolution(theory: TheoryCard, solutions: tuple[str, ...] = ("EXA
         "N3LO splitting functions": theory.PTO > 2,
         "QED": theory.QED != 0,
         "a varied factorisation scale": theory.XIF != 1,
+        "fitted charm below its threshold": theory.IC and theory.active_flavours(theory.Q0) < 4,
         "running masses": theory.HQ != "POLE",
         "thresholds away from the quark masses": any(
             ratio != 1

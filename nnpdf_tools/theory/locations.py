@@ -1,23 +1,21 @@
 """Find a theory's folder, and the files in it that a dataset needs."""
 
 import os
-import sys
 from importlib.resources import files
 from pathlib import Path
-
-import yaml
 
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.storage.home import own_folder
+from nnpdf_tools.storage.n3fit_profile import share_folders
 from nnpdf_tools.theory.manifest import read_manifest
 
 
 def search_path() -> list[Path]:
     listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
     bundled = Path(str(files("nnpdf_tools.share")), "theories")
-    return [*listed, own_folder("theories"), *_n3fit_folders(), bundled]
+    return [*listed, own_folder("theories"), *share_folders("theories"), bundled]
 
 
 def installed_theories() -> dict[int | str, Path]:
@@ -49,24 +47,9 @@ def find_theory(theory_id: int | str) -> TheoryCard:
 
 def operator_path(theory_id: int | str) -> Path:
     """Return NNPDF's operator, in `ekos` beside a folder of theories, or else the place of ours."""
-    theirs = (folder.parent / "ekos" / f"eko_{theory_id}.tar" for folder in search_path())
+    folders = [*(folder.parent / "ekos" for folder in search_path()), *share_folders("ekos")]
+    theirs = (folder / f"eko_{theory_id}.tar" for folder in folders)
     return next(filter(Path.is_file, theirs), own_folder("ekos") / f"computed_{theory_id}.tar")
-
-
-def _n3fit_folders() -> list[Path]:
-    """Return where n3fit keeps theories: as its profile says, or else beside its Python."""
-    config = Path(os.environ.get("XDG_CONFIG_HOME", Path.home() / ".config"))
-    path = Path(os.environ.get("NNPDF_PROFILE_PATH", config / "NNPDF" / "nnprofile.yaml"))
-    try:
-        profile = dict(yaml.safe_load(path.read_bytes()) or {}) if path.is_file() else {}
-    except (yaml.YAMLError, TypeError, ValueError):
-        raise InputError(f"{path}, n3fit's profile, is not a YAML mapping. Correct it.") from None
-    if profile.get("nnpdf_share") not in (None, "RELATIVE_TO_PYTHON"):
-        shares = [Path(profile["nnpdf_share"]).expanduser()]
-    else:
-        prefixes = dict.fromkeys([sys.prefix, os.environ.get("CONDA_PREFIX", sys.prefix)])
-        shares = [Path(prefix, "share", "NNPDF") for prefix in prefixes]
-    return [share / Path(profile.get("theories_path", "theories")).expanduser() for share in shares]
 
 
 def table_path(theory_folder: Path, table: str) -> Path:

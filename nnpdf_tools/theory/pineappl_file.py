@@ -36,7 +36,7 @@ def panics_as(message: str, kind: type[StageError] = InputError) -> Iterator[Non
     try:
         with silenced():
             yield
-    except (KeyboardInterrupt, SystemExit, Stopped):
+    except (KeyboardInterrupt, SystemExit, Stopped, MemoryError):
         raise
     except BaseException:  # a panic in Rust is no Exception
         raise kind(message) from None

@@ -4,8 +4,12 @@ A variation is written as two signs, for mu_F and mu_R: + doubles a scale, and -
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
 import numpy as np
+import yaml
 
 from nnpdf_tools.arrays import Array, Float, Shaped
 from nnpdf_tools.card.schema import TheoryCovariance
@@ -27,29 +31,61 @@ _PRESCRIPTIONS: dict[str, tuple[str, float, dict[str, float]]] = {
     ),
 }  # fmt: skip
 _SIGNS = {0.5: "-", 1.0: "0", 2.0: "+"}
-_OF_NNPDF40 = dict(zip((f + r for f in "-0+" for r in "-0+"), range(704, 713), strict=True))
-_KNOWN: dict[int | str, dict[str, int]] = {
-    708: _OF_NNPDF40,
-    40000000: _OF_NNPDF40,
-    41000000: dict(
-        zip(("0-", "-0", "--", "0+", "+0", "++"), range(41000010, 41000016), strict=True)
-    ),
-}
+_VARIATIONS = [f + r for f in "-0+" for r in "-0+"]
+CENTRE = "00"
 
 
-def varied_theories(config: TheoryCovariance, central: int | str) -> dict[str, int | str]:
-    """Return the theory of each variation that the prescriptions need."""
-    listed = {_SIGNS[v.xif] + _SIGNS[v.xir]: v.theoryid for v in config.varied_theories}
-    known = _KNOWN.get(central, {}) | listed
+@cache
+def _families() -> list[dict[str, Any]]:
+    text = files("nnpdf_tools.share").joinpath("scale_variations.yml").read_bytes()
+    return [
+        family
+        | {"theories": {v: t for v, t in zip(_VARIATIONS, family["theories"], strict=True) if t}}
+        for family in yaml.safe_load(text)
+    ]
+
+
+def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, int | str]:
+    """Return the theory of each variation that the prescriptions need, and that of CENTRE.
+
+    A shift is a difference within one family of theories, which need not hold the fit's own.
+    """
     needed = {v for name in config.point_prescriptions for v in _PRESCRIPTIONS[name][0].split()}
+    listed = {_SIGNS[v.xif] + _SIGNS[v.xir]: v.theoryid for v in config.varied_theories}
+    known = next((f["theories"] for f in _families() if fitted in f["serves"]), {}) | listed
     if missing := sorted(needed - known.keys()):
-        factors = {sign: f"{factor:g}" for factor, sign in _SIGNS.items()}
         raise InputError(
-            f"theory {central} has no known variation with (xif, xir) = "
-            f"{', '.join(f'({factors[f]}, {factors[r]})' for f, r in map(tuple, missing))}. "
-            "List them in theorycovmatconfig.varied_theories."
+            f"theory {fitted} has no known variation with (xif, xir) = "
+            f"{', '.join(map(_factors, missing))}. List them in theorycovmatconfig.varied_theories."
         )
-    return {variation: known[variation] for variation in sorted(needed)}
+    chosen = {variation: known[variation] for variation in sorted(needed)}
+    centres = {_centre_of(theory, variation) or fitted for variation, theory in chosen.items()}
+    if len(centres) > 1 and CENTRE not in listed:
+        raise InputError(
+            f"theorycovmatconfig.varied_theories mixes variations of the theories "
+            f"{' and '.join(sorted(map(str, centres)))}. List the one to take shifts from, with "
+            "xif: 1 and xir: 1."
+        )
+    return chosen and chosen | {CENTRE: listed.get(CENTRE, centres.pop())}
+
+
+def _centre_of(theory: int | str, variation: str) -> int | None:
+    """Return the central theory of one of NNPDF's variations."""
+    for theories in (family["theories"] for family in _families()):
+        for own in (v for v, member in theories.items() if member == theory):
+            if own != variation:
+                raise InputError(
+                    f"theory {theory} has (xif, xir) = {_factors(own)}, but "
+                    f"theorycovmatconfig.varied_theories gives it {_factors(variation)}. "
+                    "Correct that."
+                )
+            return int(theories[CENTRE])
+    return None
+
+
+def _factors(variation: str) -> str:
+    factors = {sign: factor for factor, sign in _SIGNS.items()}
+    return f"({factors[variation[0]]:g}, {factors[variation[1]]:g})"
 
 
 def scale_covariance(

@@ -162,7 +162,7 @@ class _Steps(NamedTuple):
     def _judge_each(self, record: stopping.Record, figures: stopping.Figures) -> stopping.Record:
         def judge(number: Tensor, so_far: stopping.Record) -> stopping.Record:
             one = tree.map_structure(lambda trail: trail[:, number], figures)
-            return stopping.judge(self.problem.settings, so_far, one)
+            return stopping.judge(self.problem.settings, so_far, one, self.targets.forms.weight)
 
         return backend.repeat(judge, record, figures.step.shape[1])
 

@@ -35,14 +35,19 @@ def initial_record() -> Record:
     return Record(np.array(np.inf), np.full(2, np.nan), never, never, no, no)
 
 
-def judge(settings: Parameters, record: Record, now: Figures) -> Record:
+def judge(
+    settings: Parameters,
+    record: Record,
+    now: Figures,
+    weight: Float[Tensor, "replica"] | float = 1.0,
+) -> Record:
     """A stopped replica's record stays as it is.
 
     Steps may be skipped between two calls. A best step is then in time if it ends a chain of
-    improvements, however long.
+    improvements, however long. `weight` scales threshold_chi2 as the datasets' weights scale chi2.
     """
     running, finite = record.stop_step == NEVER, ops.isfinite(now.loss + now.monitored)
-    low_chi2 = now.chi2[:, 1] < settings.threshold_chi2
+    low_chi2 = now.chi2[:, 1] < settings.threshold_chi2 * weight
     is_best = (
         running
         & finite

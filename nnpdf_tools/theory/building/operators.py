@@ -117,7 +117,8 @@ def fixed_flavour_operator(theory: TheoryCard, variable: Operator, nf: int) -> O
         return evolution_operator(_capped(theory, nf, theory.Q0, variable.alpha_s(theory.Q0)))
     below, above = theory.mc * (1 - _BESIDE_THRESHOLD), theory.mc * (1 + _BESIDE_THRESHOLD)
     from_below, from_above = (
-        evolution_operator(theory.model_copy(update={"Q0": q, "nf0": None})) for q in (below, above)
+        evolution_operator(theory.model_copy(update={"Q0": q, "nf0": None, "IC": False}))
+        for q in (below, above)
     )
     three = evolution_operator(_capped(theory, 3, below, from_below.alpha_s(below)))
     to_members = PARTONS_TO_EVOLUTION[[EVOLUTION.index(member) for member in variable.members]]
@@ -133,7 +134,7 @@ def fixed_flavour_operator(theory: TheoryCard, variable: Operator, nf: int) -> O
 
 def _capped(theory: TheoryCard, nf: int, q: float, alpha_s: float) -> TheoryCard:
     changes = {"MaxNfPdf": nf, "Q0": q, "Qref": q, "alphas": alpha_s, "nf0": None, "nfref": None}
-    return theory.model_copy(update=changes)
+    return theory.model_copy(update=changes | {"IC": False})  # intrinsic charm is carried apart
 
 
 def _charm_matching(theory: TheoryCard, alpha_s: float) -> Float[Array, "parton node 2 node"]:

@@ -36,7 +36,6 @@ def check_buildable(theory: TheoryCard) -> None:
         "approximate target-mass corrections (TMC: 2)": theory.TMC == 2,
         "masses that do not rise from mc to mt": not theory.mc < theory.mb < theory.mt,
         "Q0 above mb": theory.mb <= theory.Q0,
-        "fitted charm with Q0 below mc": theory.IC and theory.mc > theory.Q0,
         "perturbative charm with Q0 above mc": not theory.IC and theory.mc < theory.Q0,
         "alphas above 0.13 at the Z mass": one_loop < 1 / 0.13,
         f"{theory.FNS} at {theory.order_name}": theory.PTO not in _ORDERS.get(theory.FNS, ()),

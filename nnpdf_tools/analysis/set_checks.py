@@ -1,0 +1,95 @@
+"""What must hold for an evolved PDF. A set that fails is not written."""
+
+from functools import cache
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.pdf.bases import PARTONS, in_members
+from nnpdf_tools.pdf.grids import X_GRID, X_MIN, interpolate
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, quadrature, sum_rules
+from nnpdf_tools.pdf.writing import SetLayout
+
+_INTEGRAL_TOLERANCE = 2e-3  # of the integral of |f|
+_ALPHA_S_TOLERANCE = 5e-4
+_SINGLE_PRECISION = 1e-6
+# Evolution carries partons below X_MIN: up to about as many as there are in the last unit of ln x.
+_LEAK = 2.0
+_LOWEST_NODES = 10
+_QUARKS = [PARTONS.index(quark) for quark in range(1, 7)]
+_ANTIQUARKS = [PARTONS.index(-quark) for quark in range(1, 7)]
+
+
+def evolution_fault(
+    layout: SetLayout,
+    xf: Float[Array, "grid q parton"],
+    fitted: Float[Array, "grid parton"],
+    theory: TheoryCard,
+    fitting: Fitting,
+) -> str | None:
+    """Return what is wrong with the evolution of a fitted PDF, if anything."""
+    if not np.isfinite(xf).all():
+        return "it is not finite"
+    if not np.isclose(layout.q[0], theory.Q0, rtol=1e-6):
+        return f"it starts at {layout.q[0]:g} GeV, and not at Q0"
+    # LHAPDF takes the last of the nodes at one Q.
+    at_q0 = xf[:-1, np.isclose(layout.q, theory.Q0, rtol=1e-7)]
+    scale = np.abs(fitted[:-1]).max(axis=1)[:, None, None]
+    if (np.abs(at_q0 - fitted[:-1, None]) > _SINGLE_PRECISION * scale + 1e-12).any():
+        return "it differs from the fit at Q0"
+    return (
+        _unconserved(layout, xf)
+        or broken_sum_rule(xf[:, 0], fitting)
+        or _wrong_coupling(layout, theory)
+    )
+
+
+def broken_sum_rule(xf: Float[Array, "grid parton"], fitting: Fitting) -> str | None:
+    """Name a sum rule that the card imposes, and that the values on the grid do not meet."""
+    rules = sum_rules(fitting.members, fitting.sum_rules, RESULT_NODES)
+    terms = rules.weights * (_to_quadrature() @ in_members(xf, fitting.members)).T
+    mixing = np.eye(len(terms)) + rules.others
+    sums, sizes = mixing @ terms.sum(axis=1), mixing @ np.abs(terms).sum(axis=1)
+    for n in np.flatnonzero(
+        rules.ruled * np.abs(sums - rules.target) > _INTEGRAL_TOLERANCE * sizes
+    ):
+        name = "momentum" if fitting.members[n] == "g" else fitting.members[n]
+        return f"its {name} sum rule gives {sums[n]:.4f}, and not {rules.target[n]:g}"
+    return None
+
+
+@cache
+def _to_quadrature() -> Float[Array, "node grid"]:
+    return interpolate(np.eye(len(X_GRID)), quadrature()[0])
+
+
+def _unconserved(layout: SetLayout, xf: Float[Array, "grid q parton"]) -> str | None:
+    """DGLAP evolution keeps the total momentum, and the valence number of each quark."""
+    x, dx = quadrature()
+    for name, values, weights, per_log_x in (
+        ("momentum", xf.sum(axis=2, keepdims=True, dtype=float), dx, X_MIN),
+        ("valence number", xf[..., _QUARKS] - xf[..., _ANTIQUARKS], dx / x, 1),
+    ):
+        on_grid = weights @ _to_quadrature()
+        integrals = np.tensordot(on_grid, values, 1)
+        edge = per_log_x * np.abs(values[:_LOWEST_NODES]).max(axis=(0, 2))
+        size = np.abs(on_grid) @ np.abs(values[:, 0]).sum(axis=1)
+        allowed = _INTEGRAL_TOLERANCE * size + _LEAK * np.maximum(edge, edge[0])
+        for n, kind in np.argwhere(np.abs(integrals - integrals[0]) > allowed[:, None]):
+            return (
+                f"its {name} goes from {integrals[0, kind]:.4f} at Q0 to "
+                f"{integrals[n, kind]:.4f} at {layout.q[n]:g} GeV"
+            )
+    return None
+
+
+def _wrong_coupling(layout: SetLayout, theory: TheoryCard) -> str | None:
+    for q, expected in ((theory.Qref, theory.alphas), (theory.MZ, layout.alpha_s_mz)):
+        block = layout.nf == theory.active_flavours(q)
+        if block.any() and layout.q[block][0] <= q <= layout.q[block][-1]:
+            found = 1 / np.interp(np.log(q), np.log(layout.q[block]), 1 / layout.alpha_s[block])
+            if not abs(found / expected - 1) < _ALPHA_S_TOLERANCE:
+                return f"its alpha_s({q:g} GeV) is {found:.5f}, and not {expected:.5f}"
+    return None

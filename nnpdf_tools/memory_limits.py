@@ -1,0 +1,51 @@
+"""The shell's limits on memory. Past one, compiled libraries abort or hang, and name no cause."""
+
+import errno
+import os
+import resource
+
+from nnpdf_tools.console import note_once
+from nnpdf_tools.errors import StageError
+
+_RESOURCES = {"ulimit -v": resource.RLIMIT_AS, "ulimit -d": resource.RLIMIT_DATA}
+# In GiB, the least that libraries reserve. It is far more than they use.
+_NEEDS = {
+    "ulimit -v": {"nnpdf": 0.3, "jax": 2.5, "tensorflow": 3.8},
+    "ulimit -d": {"nnpdf": 0.2, "jax": 0.8, "tensorflow": 0.8},
+}
+_COMFORTABLE = 2.5  # times the least
+
+
+def _in_force() -> dict[str, float]:
+    soft = {name: resource.getrlimit(kind)[0] for name, kind in _RESOURCES.items()}
+    return {name: size / 2**30 for name, size in soft.items() if size != resource.RLIM_INFINITY}
+
+
+def check_room(program: str) -> None:
+    """Refuse to load the libraries of `nnpdf`, `tensorflow` or `jax` where they cannot fit."""
+    for name, size in _in_force().items():
+        if size < (needed := _NEEDS[name][program]):
+            raise StageError(
+                f"`{name}` allows {size:.2f} GiB of memory, but {program} reserves at least "
+                f"{needed:g} GiB. Raise it, with `{name} unlimited` or in the job's request."
+            )
+        if size < _COMFORTABLE * needed:
+            note_once(f"`{name}` allows only {size:.2f} GiB. If {program} aborts, raise it.")
+
+
+def check_room_to_train() -> None:
+    """Call this before the trainer is imported."""
+    check_room("jax" if os.environ.get("KERAS_BACKEND", "").lower() == "jax" else "tensorflow")
+
+
+def is_lack_of_memory(error: Exception) -> bool:
+    is_unloadable = isinstance(error, ImportError | OSError) and "failed to map" in str(error)
+    is_refused = isinstance(error, OSError) and error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or is_unloadable or is_refused
+
+
+def out_of_memory() -> str:
+    """Return the message for memory that could not be had."""
+    for name, size in _in_force().items():
+        return f"out of memory, under a `{name}` of {size:.2f} GiB. Raise that limit."
+    return "out of memory. Lower --stack-width, or run fewer ranks on a node."

@@ -1,0 +1,93 @@
+"""Find a PDF set by its name, its folder or its run. A run's outdated set is never taken."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from nnpdf_tools.console import note_once
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.reading import info_path, member_path, read_info
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.home import own_folder
+from nnpdf_tools.storage.run_directory import RunDirectory
+
+
+def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()) -> Path:
+    """Return the file of SET or SET/MEMBER, where SET is a name, a set's folder or a run.
+
+    The folders `first` are searched before the installed sets, and `last` after them.
+    """
+    head, _, tail = name.rpartition("/")
+    readings = [(name, 0), (head, int(tail))] if head and tail.isdecimal() else [(name, 0)]
+    folders = [folder.absolute() for folder in (*first, *_search_path())]
+    searched = [*folders, Path.cwd(), *(folder.absolute() for folder in last)]
+    for set_name, member in readings:
+        places = (Path(os.path.normpath(folder / set_name)) for folder in searched)
+        if folder := _choose(set_name, [*dict.fromkeys(places)]):
+            if not member_path(folder, member).is_file():
+                raise InputError(f"member {member} of the PDF set {set_name} is not in {folder}.")
+            return member_path(folder, member)
+    raise InputError(
+        f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
+        "Add the folder that holds it to LHAPDF_DATA_PATH."
+    )
+
+
+def _choose(name: str, places: list[Path]) -> Path | None:
+    """Return the first set that is not out of date."""
+    usable: dict[Path, Path] = {}
+    outdated = []
+    for place in places:
+        is_run = RunDirectory(place).setup.is_file()
+        folder = RunDirectory(place).lhapdf if is_run else place
+        if not is_run and not info_path(folder).is_file():
+            continue
+        run = RunDirectory(place) if is_run else _run_of(folder)
+        if run and not is_current(run):
+            outdated += [] if usable else [run.path]
+        else:
+            usable.setdefault(folder.resolve(), folder)
+    if not usable and outdated:
+        raise InputError(
+            f"the run {outdated[0]} has no set of its chosen replicas. Run `nnpdf evolve` and "
+            "`nnpdf export` on it."
+        )
+    chosen = next(iter(usable.values()), None)
+    if outdated:
+        note_once(f"{name} is {chosen}. The run {outdated[0]} has no set that is up to date.")
+    elif len(usable) > 1 and any(map(_run_of, usable.values())):
+        note_once(f"{name} is {chosen}, and not {[*usable.values()][1]}.")
+    return chosen
+
+
+def _run_of(folder: Path) -> RunDirectory | None:
+    """Return the run whose own set this folder is, by its place or by where it links to."""
+    runs = (RunDirectory(path.parent.parent) for path in (folder, folder.resolve()))
+    return next(
+        (r for r in runs if r.setup.is_file() and r.lhapdf.resolve() == folder.resolve()), None
+    )
+
+
+def is_current(run: RunDirectory) -> bool:
+    """Tell whether a run's set is made of the replicas that it now has and has chosen."""
+    if not info_path(run.lhapdf).is_file():
+        return False
+    info = read_info(run.lhapdf).values
+    ids = [int(replica) for replica in info.get("ReplicaIDs", ()) if str(replica).isdecimal()]
+    if run.postfit.is_file() and ids != hdf5.read(run.postfit, "postfit")["members"].tolist():
+        return False
+    if not (fitted := run.replica_ids()):  # a run that was archived without them
+        return True
+    return set(ids) <= set(fitted) and run.digest(ids) == info.get("ReplicasDigest")
+
+
+def _search_path() -> list[Path]:
+    listed = os.environ.get("LHAPDF_DATA_PATH", "").split(os.pathsep)
+    folders = [*filter(None, listed), str(own_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
+    if find_spec("lhapdf"):
+        import lhapdf
+
+        folders += lhapdf.paths()
+    return list(dict.fromkeys(Path(folder).absolute() for folder in folders))

@@ -1,4 +1,4 @@
-"""Compare the bundled theory's predictions with the reference theory's, as a Markdown table.
+"""Compare the bundled theory's predictions with those of NNPDF's theory 200, as a Markdown table.
 
 python benchmarks/bundled_theory.py SHARED
 """
@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+
+from nnpdf_tools.data.catalogue import package_folder, read_yaml
 
 
 def row(name: str, percent: np.ndarray) -> str:
@@ -26,14 +28,17 @@ def main(shared: Path) -> None:
         command = ["chi2", card, "--pdf", "NNPDF40_nnlo_as_01180", "--json"]
         program = Path(sys.executable).with_name("nnpdf")
         ours = json.loads(subprocess.check_output([program, *command]))
-    theirs = json.loads((shared / "reference/global_nnpdf40.json").read_bytes())["datasets"]
-    percent = {
-        name: 100 * (np.divide(dataset["prediction"], theirs[name]["prediction"]) - 1)
-        for name, dataset in ours["datasets"].items()
-    }
+    kept = json.loads((shared / "reference/kept_points_nnpdf40_like.json").read_bytes())
+    new_names = read_yaml(package_folder() / "commondata/dataset_names.yml")
+    percent = {}
+    for path in (shared / "reference/theory_200_dis").glob("*.csv"):
+        name = new_names[path.stem]["dataset"]
+        theirs = dict(np.loadtxt(path, delimiter=",", skiprows=3, usecols=(0, 1)))
+        pairs = zip(kept[name], ours["datasets"][name]["prediction"], strict=True)
+        percent[name] = np.array([100 * (t / theirs[n] - 1) for n, t in pairs if n in theirs])
     print("| dataset | points | median difference, % | 95th percentile, % | points beyond 1.5% |")
     print("|---|--:|--:|--:|--:|")
-    print("\n".join(row(*pair) for pair in percent.items()))
+    print("\n".join(row(*pair) for pair in sorted(percent.items())))
     print(row("**all**", np.concatenate(list(percent.values()))))
 
 

@@ -125,10 +125,11 @@ def test_a_key_in_sampling_gets_a_notice_where_n3fit_would_differ(card):
     assert not noted("filter", card(use_t0_sampling=False))[1]
 
 
-def test_a_trial_of_n3fit_with_no_finite_loss_is_never_taken(card, here):
+@pytest.mark.parametrize("bad", [np.nan, -np.inf, None])
+def test_a_trial_of_n3fit_with_no_finite_loss_is_never_taken(card, here, bad):
     specs, trials = tries_json(here / "tries.json") | {"thermalization": 0}, []
     (model, *_) = json.loads((here / "tries.json").read_text())
-    for width, loss in enumerate([5, np.nan, 3, -np.inf, 1, None], start=1):
+    for width, loss in enumerate([5, bad, 3, bad, 1, bad], start=1):
         model["misc"]["space_vals"]["nodes_per_layer"], model["result"]["loss"] = [width, 8], loss
         trials.append(json.dumps(model))
     (here / "tries.json").write_text(f"[{','.join(trials)}]")

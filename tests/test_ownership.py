@@ -123,3 +123,9 @@ def test_an_edited_copy_of_the_card_is_set_aside_and_an_untouched_one_is_not(her
     edit(here / "run/card.yml", b"replicas: 7", b"replicas: 7  # too few")
     _, notes = noted("filter", here / "run.yml")
     assert "too few" in (here / "run/card.yml.old-1").read_text() and "card.yml.old-1" in notes
+
+
+def test_a_slip_in_the_info_file_stops_only_what_needs_that_file(quick):
+    edit(info := quick / "lhapdf/quick/quick.info", b"SetIndex: 0", b"SetIndex: to do: ask")
+    assert result("status", quick)["next"] == "export" and result("postfit", quick, "--keep", 3)
+    assert "line 2 is not valid YAML" in refused("export", quick) and "to do" in info.read_text()

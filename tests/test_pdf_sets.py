@@ -35,6 +35,9 @@ SPELLINGS = {
     "trailing": (".dat", b"\n---\n", b"\n--- \t\n"),
     "crlf": (".dat", b"\n", b"\r\n"),
     "comments": (".dat", b"lhagrid1\n---\n", b"lhagrid1\n---\n# x, then Q\n"),
+    "closed_twice": (".dat", b"0\n---\n", b"0\n---\n---\n"),
+    "unused_nan": (".dat", b"4 21\n-0.000151438358", b"4 21\nnan"),
+    "not_forced": (".info", b"Format", b"ForcePositive: false\nFormat"),
     "gluon_0": (".dat", b" 4 21\n", b" 4 0\n"),
     "latin_1": (".info", b"A toy", b"Jos\xe9's toy"),
     "tabs": (".info", b": ", b":\t"),
@@ -52,7 +55,7 @@ def respelt(folder, name):
 def test_values_and_errors_are_those_of_lhapdf(lhapdf_python, tmp_path):
     for name, keys in SETS.items():
         write_set(tmp_path / name, **keys)
-    for name in SPELLINGS.keys() - {"crlf", "trailing", "gluon_0"}:  # more than LHAPDF takes
+    for name in SPELLINGS.keys() - {"crlf", "trailing", "gluon_0", "unused_nan"}:
         respelt(tmp_path, name)
     edit(member_path(write_set(tmp_path / "own_header"), 0), b"Format", b"ForcePositive: 1\nFormat")
     x, scales = (
@@ -63,7 +66,7 @@ def test_values_and_errors_are_those_of_lhapdf(lhapdf_python, tmp_path):
     done = execute(lhapdf_python, ROOT / "tests/lhapdf_values.py", tmp_path, points)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
-    assert len(seen) == 22
+    assert len(seen) == 24
     for name, theirs in seen.items():
         ours = np.vstack([read_member(member_path(tmp_path / name, 0)).xf(x, q) for q in scales])
         columns = [n for n, parton in enumerate(PARTONS) if abs(parton) < 5 or parton == 21]

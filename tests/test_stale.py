@@ -8,6 +8,7 @@ import pytest
 from support import QUICK_CARD, ROOT, nnpdf, noted, refusal, refused, result, write_card
 from toy_sets import ONLY_SLAC, SLAC, edit, write_set
 
+from nnpdf_tools import __version__
 from nnpdf_tools.data import catalogue
 from nnpdf_tools.stages.stored import read_replica
 from nnpdf_tools.theory.locations import find_theory_folder
@@ -148,3 +149,27 @@ def test_an_old_set_up_with_wrong_neutrino_tables_is_never_used_in_silence(here)
     with h5py.File(folder / "setup.h5", "r+") as file:
         file["input_files"][-1] = "CHORUS_CC_NB_PB_SIGMARED.pineappl.lz4"
     assert "neutrino cross sections that are wrong" in noted("evolve", folder)[1]
+    result("export", folder)
+    assert "wrong by up to 6%" in (folder / "lhapdf/old/old.info").read_text()
+    copy = shutil.copytree(folder / "lhapdf/old", here / "sets/old")
+    card = write_card(here / "card.yml", ONLY_SLAC | {"datacuts.t0pdfset": str(copy)}, QUICK_CARD)
+    assert "neutrino cross sections that are wrong" in noted("setupfit", card)[1]
+
+
+def test_a_set_that_an_earlier_release_evolved_wrongly_is_not_taken(quick):
+    edit(info := quick / "lhapdf/quick/quick.info", f"tools {__version__}".encode(), b"tools 0.2.0")
+    assert result("chi2", quick, "--pdf", quick)["total"]["ndata"] == 339
+    edit(info, b"EvolvedBy: hoppet", b"EvolvedBy: eko_40001000.tar")
+    assert "nnpdf evolve" in refused("chi2", quick, "--pdf", quick)
+
+
+def test_a_set_is_known_for_its_runs_after_a_renaming_and_outlives_its_replicas(quick, here):
+    result("setupfit", write_card(here / "next.yml", {"datacuts.t0pdfset": "quick"}, QUICK_CARD))
+    pruned = shutil.copytree(quick, here / "archive/quick")
+    for path in sorted(pruned.glob("replicas/*"))[1:]:
+        path.unlink()
+    assert result("chi2", "next", "--pdf", pruned)["total"]["ndata"] == 339
+    result("postfit", quick, "--keep", 3)
+    assert "no set of its chosen replicas" in refused("setupfit", "next.yml")
+    quick.rename(here / "other")
+    assert "no set of its chosen replicas" in refused("chi2", "other", "--pdf", "quick")

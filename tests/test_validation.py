@@ -57,13 +57,15 @@ def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
     print(np.sort(chi2))
     assert np.median(chi2) < 1e-3 and np.sort(chi2)[11] < 0.01  # three quarters of them
     law = read_members(open_run(quick_run[0], None)).predictions.mean(axis=0)
-    assert read_setup(run.files.setup).data.central == pytest.approx(law, rel=2e-3)
+    data = read_setup(run.files.setup).data
+    linear = data.dataset != "NMC_NC_NOTFIXED_EM-F2"  # a ratio of means is no mean of ratios
+    assert data.central[linear] == pytest.approx(law[linear], rel=2e-3)
 
 
-def test_a_closure_test_has_the_errors_of_a_linear_fit_and_resumes(quick_run, tmp_path):
+def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tmp_path):
     """Training on a share f of the data gives R_bv = sqrt(f / (2 - f)), which is 0.77.
 
-    With no noise at level 1 it would be near 0.2, and with none at level 2 above 1.5.
+    That is for a linear fit. These short ones scatter more, and give 0.65 +- 0.03 over seeds.
     """
     closure = {"fakepdf": str(quick_run[0]), "fakenoise": True, "out_of_sample": HERA[:1]}
     card = write_card(tmp_path / "c.yml", {"closuretest": closure, "replicas": 8}, QUICK_CARD)
@@ -71,7 +73,7 @@ def test_a_closure_test_has_the_errors_of_a_linear_fit_and_resumes(quick_run, tm
     assert (result["in_sample"]["ndata"], result["out_of_sample"]["ndata"]) == (297, 42)
     fitted = result["in_sample"]  # out of sample, so few replicas say nothing
     print(fitted)
-    assert fitted["bias_variance_ratio"] == pytest.approx(0.77, abs=0.3)  # four times its error
+    assert 0.5 < fitted["bias_variance_ratio"] < 0.8
     assert fitted["bias_variance_ratio_error"] < 0.12 and sum(fitted["pulls"]) == 16 * 297
     paths = sorted(tmp_path.glob("c/closure/fit_*/replicas/*.h5"))
     targets = np.array([read_replica(path).pseudodata for path in paths]).reshape(16, 8, -1)

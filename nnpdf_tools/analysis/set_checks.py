@@ -87,9 +87,12 @@ def _unconserved(layout: SetLayout, xf: Float[Array, "grid q parton"]) -> str | 
 
 def _wrong_coupling(layout: SetLayout, theory: TheoryCard) -> str | None:
     for q, expected in ((theory.Qref, theory.alphas), (theory.MZ, layout.alpha_s_mz)):
-        block = layout.nf == theory.active_flavours(q)
-        if block.any() and layout.q[block][0] <= q <= layout.q[block][-1]:
-            found = 1 / np.interp(np.log(q), np.log(layout.q[block]), 1 / layout.alpha_s[block])
-            if not abs(found / expected - 1) < _ALPHA_S_TOLERANCE:
-                return f"its alpha_s({q:g} GeV) is {found:.5f}, and not {expected:.5f}"
+        blocks = (layout.nf == nf for nf in np.unique(layout.nf))
+        found = [  # at a threshold, on either side
+            1 / np.interp(np.log(q), np.log(layout.q[block]), 1 / layout.alpha_s[block])
+            for block in blocks
+            if layout.q[block][0] <= q <= layout.q[block][-1]
+        ]
+        if found and not any(abs(value / expected - 1) < _ALPHA_S_TOLERANCE for value in found):
+            return f"its alpha_s({q:g} GeV) is {found[0]:.5f}, and not {expected:.5f}"
     return None

@@ -54,12 +54,15 @@ def stage(
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
             from nnpdf_tools.card.notices import idle_keys  # keeps --help fast
-            from nnpdf_tools.stages.known_faults import known_faults
             from nnpdf_tools.stages.run_state import open_run
 
             run = world().once(lambda: open_run(card, output))
-            for text in [*idle_keys(run.card), *world().once(lambda: known_faults(run))]:
+            for text in idle_keys(run.card):
                 notice(f"Note: {text}")
+            if world().rank == 0 and run.files.setup.is_file():
+                from nnpdf_tools.stages.known_faults import known_faults, note_faults
+
+                note_faults(run.files.path, known_faults(run.files))
             return command(run, **options)
 
         return on_a_run

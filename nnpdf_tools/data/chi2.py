@@ -31,8 +31,15 @@ class Covariances:
         self, kind: Literal["experimental", "t0"], only: Collection[str] | None = None
     ) -> Data:
         """Return all the datasets or `only` some, fitted or not, with this kind of covariance."""
-        t0 = self.t0 if kind == "t0" else None
-        theory = self.theory if kind == "t0" and self.card.theory_errors_in_loss else None
+        if kind == "t0":
+            return self.with_theory(only, self.t0)
+        return combine(self.measurements, None, None, only, self.card.norm_threshold)
+
+    def with_theory(
+        self, only: Collection[str] | None, t0: Float[Array, "point"] | None = None
+    ) -> Data:
+        """Add the theory covariance, if the fit has one, to the experimental or to a t0 one."""
+        theory = self.theory if self.card.theory_errors_in_loss else None
         return combine(self.measurements, t0, theory, only, self.card.norm_threshold)
 
     def experimental_if_regular(self, only: Collection[str] | None = None) -> Data | None:

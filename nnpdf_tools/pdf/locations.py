@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
@@ -44,8 +45,8 @@ def _choose(name: str, places: list[Path]) -> Path | None:
         folder = RunDirectory(place).lhapdf if is_run else place
         if not is_run and not info_path(folder).is_file():
             continue
-        run = RunDirectory(place) if is_run else _run_of(folder)
-        if run and not is_current(run):
+        run = RunDirectory(place) if is_run else run_of(folder)
+        if run and not is_current(run, folder):
             outdated += [] if usable else [run.path]
         else:
             usable.setdefault(folder.resolve(), folder)
@@ -57,30 +58,51 @@ def _choose(name: str, places: list[Path]) -> Path | None:
     chosen = next(iter(usable.values()), None)
     if outdated:
         note_once(f"{name} is {chosen}. The run {outdated[0]} has no set that is up to date.")
-    elif len(usable) > 1 and any(map(_run_of, usable.values())):
+    elif len(usable) > 1 and any(map(run_of, usable.values())):
         note_once(f"{name} is {chosen}, and not {[*usable.values()][1]}.")
     return chosen
 
 
-def _run_of(folder: Path) -> RunDirectory | None:
-    """Return the run whose own set this folder is, by its place or by where it links to."""
-    runs = (RunDirectory(path.parent.parent) for path in (folder, folder.resolve()))
-    return next(
-        (r for r in runs if r.setup.is_file() and r.lhapdf.resolve() == folder.resolve()), None
-    )
+def run_of(folder: Path) -> RunDirectory | None:
+    """Return the run whose own set lies in this folder: by its name, or by its replicas."""
+    for path in (folder, folder.resolve()):
+        run = RunDirectory(path.parent.parent)
+        if path.parent == run.lhapdf.parent and run.setup.is_file():
+            return run if path == run.lhapdf or _has_its_replicas(run, _keys(folder)) else None
+    return None
 
 
-def is_current(run: RunDirectory) -> bool:
-    """Tell whether a run's set is made of the replicas that it now has and has chosen."""
-    if not info_path(run.lhapdf).is_file():
+def is_current(run: RunDirectory, folder: Path) -> bool:
+    """Tell whether a set is there, and nothing shows it to be other than the run's chosen one."""
+    if not info_path(folder).is_file():
         return False
-    info = read_info(run.lhapdf).values
+    info = _keys(folder)
+    if "ReplicaIDs" in info and run.postfit.is_file():
+        chosen = hdf5.read(run.postfit, "postfit", ["members"])["members"]
+        if info["ReplicaIDs"] != [str(replica) for replica in chosen]:
+            return False
+    if str(info.get("Generator")).startswith(("nnpdf-tools 0.1.", "nnpdf-tools 0.2.")):
+        # Those releases misapplied evolven3fit's operators, and lost charm below its threshold.
+        theory = hdf5.read(run.setup, "set-up", ["theory"])["theory"]
+        lost_charm = theory["IC"] and theory["Q0"] < theory["mc"] * theory["kcThr"]
+        if lost_charm or str(info.get("EvolvedBy")).startswith("eko_"):
+            return False
+    return _has_its_replicas(run, info) is not False
+
+
+def _has_its_replicas(run: RunDirectory, info: dict[str, Any]) -> bool | None:
+    """Return None where that cannot be told, as in a run that was archived without them."""
     ids = [int(replica) for replica in info.get("ReplicaIDs", ()) if str(replica).isdecimal()]
-    if run.postfit.is_file() and ids != hdf5.read(run.postfit, "postfit")["members"].tolist():
-        return False
-    if not (fitted := run.replica_ids()):  # a run that was archived without them
-        return True
-    return set(ids) <= set(fitted) and run.digest(ids) == info.get("ReplicasDigest")
+    if not ids or "ReplicasDigest" not in info or not set(ids) <= set(run.replica_ids()):
+        return None
+    return bool(run.digest(ids) == info["ReplicasDigest"])
+
+
+def _keys(folder: Path) -> dict[str, Any]:
+    try:
+        return read_info(folder).values
+    except InputError:  # whoever reads the set is told
+        return {}
 
 
 def _search_path() -> list[Path]:

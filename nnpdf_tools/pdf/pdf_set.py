@@ -57,7 +57,12 @@ class PdfSet:
         in_x = _weights(variable(grid.x), variable(x), is_cubic)
         (in_q,) = _weights(variable(grid.q**2), variable([q**2]), is_cubic)
         at_q = sum(in_q[n] * grid.xf[:, :, n] for n in np.flatnonzero(in_q))
-        return np.asarray(np.maximum(in_x @ at_q, self.floor))
+        used = in_x.any(axis=0)  # a node that is not a number spoils only its neighbourhood
+        if not np.isfinite(values := in_x[:, used] @ np.asarray(at_q)[:, used]).all():
+            raise InputError(
+                f"{self.name} is damaged: it is not a number at Q = {q:g} GeV. Replace it."
+            )
+        return np.asarray(np.maximum(values, self.floor))
 
     def _subgrid_at(self, q: float) -> Subgrid:
         return next((grid for grid in self.subgrids[:0:-1] if grid.q[0] <= q), self.subgrids[0])

@@ -17,7 +17,13 @@ from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import INTERPOLATORS, PdfSet, Subgrid
 from nnpdf_tools.pdf.uncertainty import ERROR_TYPES, ErrorType
 
-_FLOORS = {"0": -np.inf, "1": 0.0, "2": 1e-10}  # by the value of ForcePositive
+_FLOORS = {
+    "0": -np.inf,
+    "false": -np.inf,
+    "": -np.inf,
+    "1": 0.0,
+    "2": 1e-10,
+}  # by the value of ForcePositive
 _SEPARATOR = re.compile(rb"\n[ \t]*---[ \t\r]*(?=\n|\Z)")
 
 
@@ -44,11 +50,14 @@ def member_settings(path: Path) -> dict[str, Any]:
     keys = read_info(path.parent).values
     with _reading(path):
         keys |= Header(_SEPARATOR.split(b"\n" + path.read_bytes(), maxsplit=1)[0]).values
-    interpolator, force = str(keys.get("Interpolator", "logcubic")), keys.get("ForcePositive", "0")
+    interpolator, force = (
+        str(keys.get("Interpolator", "logcubic")),
+        str(keys.get("ForcePositive", "")).lower().removesuffix(".0"),
+    )
     with _reading(info_path(path.parent)):
         if interpolator.lower() not in INTERPOLATORS:
             raise ValueError(f"Interpolator must be {' or '.join(INTERPOLATORS)}")
-        if str(force) not in _FLOORS:
+        if force not in _FLOORS:
             raise ValueError("ForcePositive must be 0, 1 or 2")
     return {"interpolator": interpolator.lower(), "floor": _FLOORS[force]}
 
@@ -57,7 +66,7 @@ def read_set(folder: Path) -> PdfSet:
     """Read the members that make up the PDF error. Those for alpha_s and the like are left out."""
     info = read_info(folder).values
     with _reading(info_path(folder)):
-        kind, *parameters = re.split("[+*]", str(info.get("ErrorType")).lower())
+        kind, *parameters = re.split("[+*]", str(info.get("ErrorType", "replicas")).lower())
         if kind not in ERROR_TYPES:
             raise ValueError(f"for an error band, ErrorType must be {' or '.join(ERROR_TYPES)}")
         count = int(info["NumMembers"]) - sum(1 if p[:1] in "#$" else 2 for p in parameters)
@@ -104,7 +113,9 @@ def read_subgrids(path: Path) -> list[Subgrid]:
         if len(parts) < 3 or parts[-1].strip():
             raise ValueError("it is cut short")
         subgrids = []
-        for _, group in groupby(map(_block, parts[1:-1]), lambda block: block.x.tobytes()):
+        for _, group in groupby(
+            map(_block, filter(bytes.strip, parts[1:-1])), lambda block: block.x.tobytes()
+        ):
             xs, qs, values = zip(*group, strict=True)
             q, xf = np.concatenate(qs), np.concatenate(values, axis=2)
             cuts = np.flatnonzero(np.diff(q) <= 0) + 1
@@ -120,14 +131,13 @@ def _block(text: bytes) -> Subgrid:
     x, q, partons, values = (np.array(line.split(), float) for line in lines[:4])
     if len(x) < 2 or not 0 < len(values) == len(x) * len(q) * len(partons):
         raise ValueError("a grid has the wrong number of values")
-    if not np.isfinite(values).all():
-        raise ValueError("a value is not a number")
     if not (x[0] > 0 and q[0] > 0 and (np.diff(x) > 0).all() and (np.diff(q) >= 0).all()):
         raise ValueError("its nodes do not rise")
-    ordered = np.where(partons == 0, 21, partons)[:, None] == PARTONS
-    return Subgrid(
-        x, q, (values.reshape(-1, len(partons)) @ ordered).reshape(1, len(x), len(q), -1)
-    )
+    table, xf = values.reshape(len(x), len(q), -1), np.zeros((1, len(x), len(q), len(PARTONS)))
+    for column, parton in enumerate(np.where(partons == 0, 21, partons)):
+        if parton in PARTONS:
+            xf[..., PARTONS.index(parton)] = table[..., column]
+    return Subgrid(x, q, xf)
 
 
 @contextmanager

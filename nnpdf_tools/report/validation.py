@@ -49,5 +49,8 @@ def future_section(result: dict[str, Any]) -> Section:
         for name, figures in ({"all future data": result["future"]} | result["datasets"]).items()
     ]
     header = ("data", "points", "experimental chi2/N", "with PDF uncertainties")
-    text = "Data that the fit never saw. With faithful uncertainties, the last column is near 1."
+    text = (
+        "Data that the fit never saw. The last column also has any theory covariance of the fit. "
+        "With faithful uncertainties, it is near 1."
+    )
     return Section("Future test", text, [Table("future", header, rows)])

@@ -140,6 +140,8 @@ class Assembly:
             notice("Fitting the central data, to find t0.")
             t0 = T0Finder(make_workshop(tables, sizes, correlated), card).find(with_t0)
         data = with_t0(t0)
+        if self._user_matrix and card.held_out:
+            with_t0(t0, only=None)  # the sum must be positive for those data too
         return Setup(
             theory=inputs.theory,
             data=closure_data(card, data, t0, theory)(0) if card.closure else data,

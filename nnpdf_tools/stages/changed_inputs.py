@@ -15,6 +15,7 @@ from nnpdf_tools.arrays import Array
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.locations import is_current, run_of
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.storage import hdf5
@@ -50,7 +51,7 @@ def is_set_up(run: Run) -> bool:
             files, facts = assembly.files, assembly.facts
     changed = _changed_files(files, stored) + _changed_facts(run, facts, stored)
     is_old = bool(facts) and "input_facts" not in stored
-    if (changed or is_old) and not run.files.results():
+    if not run.files.results() and (changed or is_old or any(map(_is_outdated, files))):
         return False
     if changed:
         more = f" and {len(changed) - _MOST_NAMED} more" * (len(changed) > _MOST_NAMED)
@@ -64,6 +65,12 @@ def is_set_up(run: Run) -> bool:
             )
         note_once(f"{news} The run goes on with the inputs that it has stored.")
     return True
+
+
+def _is_outdated(file: Path) -> bool:
+    """Tell whether a file is in a set that its run has since replaced by another choice."""
+    run = run_of(file.parent) if file.suffix == ".dat" and file.is_file() else None
+    return run is not None and not is_current(run, file.parent)
 
 
 def _changed_files(files: list[Path], stored: dict[str, Any]) -> list[str]:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.console import notice
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import read_measurement
 from nnpdf_tools.errors import Search
-from nnpdf_tools.pdf.locations import find_member
 from nnpdf_tools.pdf.reading import read_member
-from nnpdf_tools.stages.inputs import check_same_points, find_inputs
+from nnpdf_tools.stages.inputs import changed_cuts, check_same_points, find_inputs
+from nnpdf_tools.stages.known_faults import find_pdf
 from nnpdf_tools.stages.predictions import predict_all
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.setupfit import set_up
@@ -19,7 +20,7 @@ def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
     card, theory_id, search = run.card, run.card.theory.theoryid, Search()
     needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
-    member = search.find(find_member, pdf_name, [run.files.lhapdf.parent])
+    member = search.find(find_pdf, pdf_name, [run.files.lhapdf.parent])
     inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], search)
     pdfs = [read_member(path) for path in (member, *inputs.pdfs.values()) if path]
     prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
@@ -28,6 +29,8 @@ def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
         check_same_points(run, inputs)
         covariances = read_setup(run.files.setup).covariances(card)
     else:
+        if news := changed_cuts(run, inputs):
+            notice(f"Note: {news} This chi2 has the new ones.")
         measurements = tuple(read_measurement(s.entry, s.kept) for s in inputs.data)
         covariances = Covariances(card, measurements, t0)
     return {

@@ -16,6 +16,7 @@ from nnpdf_tools.pdf.locations import is_current
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
 from nnpdf_tools.pdf.writing import SetLayout, layout_entries, write_member
 from nnpdf_tools.stages.evolve import fault_of, read_evolved, unevolved
+from nnpdf_tools.stages.known_faults import KEY, known_faults
 from nnpdf_tools.stages.provenance import FILE_NAME, write_provenance
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_theory, run_stamp
@@ -83,11 +84,15 @@ def _read_back(folder: Path, layout: SetLayout, mean: Float[Array, "x q parton"]
 def is_exported(run: Run, members: list[int]) -> bool:
     folder = run.files.lhapdf
     files = [folder / FILE_NAME, *(member_path(folder, n) for n in range(len(members) + 1))]
-    if not all(map(Path.exists, files)) or not is_current(run.files):
+    if not all(map(Path.exists, files)) or not is_current(run.files, folder):
         return False
-    info = read_info(folder)
+    try:
+        info = read_info(folder)
+    except InputError:
+        return False
     return (
-        info.values.get("EvolvedBy") == _evolved_by(run, members)
+        info.values.get("ReplicasDigest") == run.files.digest(members)
+        and info.values.get("EvolvedBy") == _evolved_by(run, members)
         and _description(run, len(members), info) in (None, info.values.get("SetDesc"))
         and info.spelling("ErrorType") == "ErrorType: replicas"  # before 0.3 it was quoted
     )
@@ -120,6 +125,7 @@ def _entries(run: Run, members: list[int], earlier: Header) -> dict[str, Any]:
         **({"SetDesc": description} if description else {}),
         **{key: value for key, value in _LEFT_TO_THE_USER.items() if key not in earlier.values},
         "Generator": f"nnpdf-tools {__version__}",
+        **({KEY: "; ".join(faults)} if (faults := known_faults(run.files)) else {}),
         "TheoryID": theory.ID,
         "ReplicaIDs": members,
         "InputsDigest": run_stamp(run)["inputs_digest"],

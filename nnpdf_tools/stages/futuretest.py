@@ -24,13 +24,16 @@ def future_test(run: Run, stack_width: int | None, thresholds: Thresholds) -> di
 def future_chi2(run: Run) -> dict[str, Any]:
     """Use the experimental covariance: a t0 that never saw these data may be far from them."""
     setup, predictions = read_setup(run.files.setup), read_members(run, at_least=2).predictions
+    covariances = setup.covariances(run.card)
 
     def chi2(names: Collection[str]) -> dict[str, Any]:
-        data = setup.covariances(run.card).data("experimental", names)
+        data = covariances.data("experimental", names)
         return {
             "ndata": data.size,
             "chi2_per_point": data.chi2(predictions.mean(axis=0)) / data.size,
-            "chi2_per_point_with_pdf": with_pdf_errors(data, predictions)[0],
+            "chi2_per_point_with_pdf": with_pdf_errors(covariances.with_theory(names), predictions)[
+                0
+            ],
         }
 
     future = sorted(run.card.held_out)

@@ -15,7 +15,7 @@ from nnpdf_tools.data.catalogue import Entry, find_dataset, package_folder, proc
 from nnpdf_tools.data.cuts import SCHEMES, holds_in, is_aimed_at, kept_points, standard_rules
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, Search, suggestion
-from nnpdf_tools.pdf.locations import find_member
+from nnpdf_tools.stages.known_faults import find_pdf
 from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
@@ -64,8 +64,7 @@ def find_inputs(
     theory = search.find(find_theory, card.theory.theoryid)
     cutting = [search.find(find_theory, t.theoryid) for t in card.datacuts.cuts_intersection_spec]
     installed = {name: found for name in theories if (found := search.find(_installed, name))}
-    own = [run.files.lhapdf.parent]  # last, since a fit cannot be made from its own result
-    members = {name: path for name in pdfs if (path := search.find(find_member, name, (), own))}
+    members = {name: path for name in pdfs if (path := search.find(_find_pdf, run, name))}
     wanted = [(given, _DATA) for given in card.dataset_inputs]
     wanted += [(DatasetInput(dataset=c.dataset), _POSITIVE) for c in card.positivity.posdatasets]
     wanted += [
@@ -92,14 +91,25 @@ def find_inputs(
     return Inputs(theory, selections[:data], selections[data:], installed, members, files)
 
 
+def changed_cuts(run: Run, inputs: Inputs) -> str | None:
+    """Say so if other points pass the cuts now than the run has stored for this card."""
+    if run.files.setup.exists() and not run.differences_from(run.files.setup, "set-up"):
+        stored = read_setup(run.files.setup).data.measurements
+        for then, now in zip(stored, inputs.data, strict=True):
+            if not np.array_equal(then.kept, now.kept):
+                return f"The cuts of {then.name} changed since {run.files.path} was set up."
+    return None
+
+
 def check_same_points(run: Run, inputs: Inputs) -> None:
-    """Refuse to put the points that pass the cuts now beside others that the run has stored."""
-    for stored, now in zip(read_setup(run.files.setup).data.measurements, inputs.data, strict=True):
-        if not np.array_equal(stored.kept, now.kept):
-            raise InputError(
-                f"the cuts of {stored.name} changed since {run.files.path} was set up. Start a new "
-                "run with -o."
-            )
+    if news := changed_cuts(run, inputs):
+        raise InputError(f"{news} Start a new run with -o.")
+
+
+def _find_pdf(run: Run, name: str) -> Path:
+    """The run's own set comes last, since a fit cannot be made from its own result."""
+    beside, is_own = [run.files.lhapdf.parent], name.split("/")[0] == run.files.lhapdf.name
+    return find_pdf(name, last=beside) if is_own else find_pdf(name, first=beside)
 
 
 def _installed(theory_id: int | str) -> Installed:

@@ -5,6 +5,7 @@ from typing import Any
 from nnpdf_tools.analysis.pdfs import in_fit_basis, next_exponent_ranges
 from nnpdf_tools.card.loader import dump_card, explained
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.pdf.locations import is_current
 from nnpdf_tools.replicas.seeds import stream
 from nnpdf_tools.stages.export import export_lhapdf
 from nnpdf_tools.stages.members import read_members
@@ -16,7 +17,8 @@ def next_card(run: Run) -> dict[str, Any]:
     fitting, card = run.card.fitting, run.card.model_dump(exclude_unset=True, exclude_none=True)
     xf = in_fit_basis(read_members(run, at_least=2).xf, fitting)
     ranges = next_exponent_ranges(xf, fitting.flavours)
-    export_lhapdf(run)
+    if not is_current(run.files, run.files.lhapdf):
+        export_lhapdf(run)
     card["datacuts"]["t0pdfset"] = str(run.files.lhapdf.absolute())
     for entry in card["fitting"]["basis"]:
         entry |= {key: limits for key, limits in ranges[entry["fl"]].items() if key in entry}

@@ -78,7 +78,7 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         },
     )
     chi2 = read_setup(run.files.setup).chi2_per_point(run.card, mean)
-    if info_path(run.files.lhapdf).exists() and not is_current(run.files):
+    if info_path(run.files.lhapdf).exists() and not is_current(run.files, run.files.lhapdf):
         notice(f"Note: {run.files.lhapdf} is out of date until `nnpdf evolve` and `nnpdf export`.")
     return {
         "fitted": len(fitted),

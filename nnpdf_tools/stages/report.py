@@ -11,7 +11,6 @@ from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.bases import in_members
-from nnpdf_tools.pdf.locations import find_member
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import read_set
 from nnpdf_tools.report import data, pdfs, training, validation
@@ -21,6 +20,7 @@ from nnpdf_tools.report.scan import scan_section
 from nnpdf_tools.stages.evolve import read_evolved, unevolved
 from nnpdf_tools.stages.futuretest import future_chi2
 from nnpdf_tools.stages.kinematics import stored_kinematics
+from nnpdf_tools.stages.known_faults import find_pdf, known_faults
 from nnpdf_tools.stages.members import Members, read_members
 from nnpdf_tools.stages.provenance import write_provenance
 from nnpdf_tools.stages.report_state import MADE_FROM, fingerprint, is_reported
@@ -38,7 +38,7 @@ _HIGH_SCALE = 100.0
 def write_report(run: Run, against: str | None) -> dict[str, Any]:
     ranks = world()
     members = ranks.once(lambda: _members(run, against))
-    other = ranks.once(lambda: find_member(against).parent) if against else None
+    other = ranks.once(lambda: find_pdf(against).parent) if against else None
     made_from = ranks.once(lambda: fingerprint(run, members, other))
     if not ranks.once(lambda: is_reported(run, made_from)):
         sections = [*(_of_the_fit(run, other) if members else ()), *_of_the_tests(run)]
@@ -92,7 +92,8 @@ def _of_the_fit(run: Run, against: Path | None) -> Iterator[Section]:
         "mean validation loss chi2/N": float(np.mean([r.chi2_validation or 0 for r in replicas])),
         "mean best epoch": round(np.mean(best)),
     }
-    yield Section("Summary", tables=[Table("summary", ("figure", "value"), [*summary.items()])])
+    faults = " ".join(f"This fit has {fault}. Fit it again." for fault in known_faults(run.files))
+    yield Section("Summary", faults, [Table("summary", ("figure", "value"), [*summary.items()])])
     yield from _of_the_pdfs(run, setup.theory.Q0, members, against)
     yield data.chi2_section(datasets, total)
     if card.futuretest:

@@ -8,6 +8,7 @@ from nnpdf_tools.card.loader import dump_card, load_card, parse_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.atomic import has_text, write_editable
+from nnpdf_tools.storage.ownership import read_listing
 from nnpdf_tools.storage.run_directory import RunDirectory, check_name
 
 
@@ -67,14 +68,10 @@ class Run:
             with hdf5.unless_gone(path):
                 keys = self.differences_from(path, kind, inputs_digest)
             if keys:
-                setup = self.files.setup
-                is_stray = setup.exists() and not self.differences_from(
-                    setup, "set-up", inputs_digest
-                )
-                cure = "Move that file away" if is_stray and kind != "folds" else "Undo the change"
                 raise InputError(
                     f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
-                    f"{cure}, or start a new run with -o."
+                    "Undo the change, or start a new run with -o. If that file came from another "
+                    "run, move it away."
                 )
 
     def members(self) -> list[int]:
@@ -108,21 +105,25 @@ class Run:
     def keep_card(self) -> None:
         """Copy the card into the run, so that commands can take the run in its place."""
         if not self.is_its_own_card:
-            self.check_overwriting()
+            _check_is_ours(self.files.card, _COPY_HEADER.strip())
             write_editable(self.files.card, _COPY_HEADER + dump_card(self.card))
 
     def check_overwriting(self) -> None:
         """Refuse a run directory in which someone else's file has the name of one of ours."""
-        starts = {self.files.cuts: '{"ndata": '}
-        starts |= {} if self.is_its_own_card else {self.files.card: _COPY_HEADER.strip()}
-        for path, start in starts.items():
-            if path.exists() and not (
-                path.is_file() and path.read_bytes().startswith(start.encode())
-            ):
-                raise InputError(
-                    f"{path} is not this program's, and would be overwritten. Move it, or choose "
-                    "another run directory with -o."
-                )
+        _check_is_ours(self.files.cuts, '{"ndata": ')
+        if not self.is_its_own_card:
+            _check_is_ours(self.files.card, _COPY_HEADER.strip())
+
+
+def _check_is_ours(path: Path, start: str) -> None:
+    is_ours = path.is_file() and (
+        path.read_bytes().startswith(start.encode()) or path.name in read_listing(path.parent)
+    )
+    if path.exists() and not is_ours:
+        raise InputError(
+            f"{path} is not this program's, and would be overwritten. Move it, or choose another "
+            "run directory with -o."
+        )
 
 
 _COPY_HEADER = "# The card of this run, as nnpdf read it.\n"

@@ -11,7 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
-from nnpdf_tools.errors import StageError
+from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import ownership
 
 _REPLACED = ".replaced"
@@ -23,6 +23,8 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 def replacing(path: Path, exceptions: ownership.Exceptions | None = None) -> Iterator[Path]:
     """Yield a place to write a file or a folder, which then takes the place of `path`."""
     place = path.resolve() if path.is_symlink() and path.is_dir() else path  # the link stays
+    if place.is_dir() and not os.access(place, os.W_OK):
+        raise InputError(f"{path} must be written again, but is write-protected. Allow that.")
     scratch = place.with_name(f".partial-{uuid4().hex}")
     try:
         scratch.mkdir(parents=True)
@@ -49,6 +51,9 @@ def replacing(path: Path, exceptions: ownership.Exceptions | None = None) -> Ite
     finally:
         if (scratch / _REPLACED).exists() and not place.exists():
             (scratch / _REPLACED).rename(place)
+        for folder, _, _ in os.walk(scratch):  # some may have taken on a read-only mode
+            with suppress(OSError):
+                Path(folder).chmod(0o700)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

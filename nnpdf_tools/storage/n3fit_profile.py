@@ -26,11 +26,15 @@ def share_folders(kind: str) -> list[Path]:
     """Return the folders of `theories` or of `ekos`: by default, beside n3fit's Python."""
     profile = _profile()
     if profile.get("nnpdf_share") not in (None, "RELATIVE_TO_PYTHON"):
-        shares = [Path(profile["nnpdf_share"]).expanduser()]
+        shares = [_expanded(profile["nnpdf_share"])]
     else:
         prefixes = dict.fromkeys([sys.prefix, os.environ.get("CONDA_PREFIX", sys.prefix)])
         shares = [Path(prefix, "share", "NNPDF") for prefix in prefixes]
-    return [share / Path(profile.get(f"{kind}_path") or kind).expanduser() for share in shares]
+    return [share / _expanded(profile.get(f"{kind}_path") or kind) for share in shares]
+
+
+def _expanded(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib fails on an unknown user)
 
 
 def _profile() -> dict[str, Any]:
@@ -47,7 +51,7 @@ def _profile() -> dict[str, Any]:
 def _parsed(path: Path, text: bytes) -> dict[str, Any]:
     try:
         profile = dict(yaml.safe_load(text) or {})
-    except (yaml.YAMLError, LookupError, TypeError, ValueError):
+    except (yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError):
         raise InputError(f"{path}, n3fit's profile, is not a YAML mapping. Correct it.") from None
     folders = profile.get("data_path") or []
     if not isinstance(folders, list) or not all(isinstance(name, str) for name in folders):

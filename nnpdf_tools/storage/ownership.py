@@ -49,7 +49,8 @@ def carry_over(old: Path, draft: Path, exceptions: Exceptions) -> None:
     ours, entries = read_listing(old), _entries(old)
     new = {name: _mark(draft / name) for name in _entries(draft) if not _is_folder(draft / name)}
     now = {name: _mark(old / name) for name in entries if name in ours or name in new}
-    changed = {name for name in ours | new if now.get(name) != new.get(name)}
+    unknown = {name for name, mark in ours.items() if not mark}  # whether edited, or since when
+    changed = unknown | {name for name in ours | new if now.get(name) != new.get(name)}
     our_folders = {str(parent) for name in ours for parent in Path(name).parents}
     aside = []
     for name in entries:
@@ -63,7 +64,7 @@ def carry_over(old: Path, draft: Path, exceptions: Exceptions) -> None:
                 shutil.copymode(source, target)
         elif _is_folder(source) or _is_folder(target):
             raise _in_the_way(source)
-        elif exceptions.stays(name):
+        elif exceptions.stays(name) and (name in new or name not in unknown):
             target.unlink(missing_ok=True)
             _link(source, target)
         elif name in ours or is_outdated:

@@ -158,28 +158,36 @@ def test_the_selection_is_the_largest_phi2_within_one_sigma_of_the_best():
     assert [trial["id"] for trial in select_trials(trials, 1)] == [2]
 
 
-def test_tpe_covers_the_space_learns_and_needs_only_the_stored_trials(tmp_path):
+def next_trial(card, seed, number, earlier):
+    """The next trial, with a loss that is lowest at one positivity multiplier. Some fail."""
+    trial = propose(card.hyperscan_config, card.parameters, seed, number, earlier)
+    loss = abs(np.log(trial["parameters"]["positivity"]["initial"] / 500))
+    return trial | ({"status": "failed"} if number % 9 == 0 else {"status": "ok", "loss": loss})
+
+
+def test_tpe_covers_the_space_and_needs_only_the_stored_trials(tmp_path):
     card, files = load_card(ROOT / "cards/hyperscan.yml"), RunDirectory(tmp_path)
     unbroken = []
     for number in range(1, 61):
-        trial = propose(card.hyperscan_config, card.parameters, 1, number, unbroken)
+        unbroken.append(next_trial(card, 1, number, unbroken))
         if number in (5, 25, 60):
-            assert trial == propose(
-                card.hyperscan_config, card.parameters, 1, number, read_trials(files)
-            )
-        loss = abs(np.log(trial["parameters"]["positivity"]["initial"] / 500))
-        unbroken.append(
-            trial | ({"status": "failed"} if number % 9 == 0 else {"status": "ok", "loss": loss})
-        )
+            assert unbroken[-1] == next_trial(card, 1, number, read_trials(files))
         write_trial(files, unbroken[-1])
     settings = [Parameters(**trial["parameters"]) for trial in unbroken]
     assert {len(s.nodes_per_layer) for s in settings} == {2, 3, 4}
     assert {s.optimizer.optimizer_name for s in settings} == {"Nadam", "Adam", "Amsgrad"}
     assert all(4000 <= s.epochs <= 12000 and s.threshold_chi2 == 3.5 for s in settings)
-    early, late = (
-        np.median([t["loss"] for t in part if t["loss"]]) for part in (unbroken[:20], unbroken[20:])
-    )
-    assert late < 0.7 * early
+
+
+def test_tpe_learns():
+    """The first 20 trials are random. One scan has too few to tell, so four are pooled."""
+    card = load_card(ROOT / "cards/hyperscan.yml")
+    scans = [[] for _ in range(4)]
+    for seed, trials in enumerate(scans):
+        for number in range(1, 61):
+            trials.append(next_trial(card, seed, number, trials))
+    losses = np.array([[trial["loss"] for trial in trials] for trials in scans], float)
+    assert np.nanmedian(losses[:, 20:]) < 0.7 * np.nanmedian(losses[:, :20])
 
 
 def test_what_is_not_scanned_stays_and_options_that_clash_fail_only_their_trial():

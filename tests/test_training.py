@@ -14,7 +14,7 @@ from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, quadrature
 from nnpdf_tools.replicas.workshop import make_workshop
 from nnpdf_tools.stages.fit import Fit
-from nnpdf_tools.stages.stored import read_replica, read_setup
+from nnpdf_tools.stages.stored import read_setup
 from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.training import backend, optimizer, steps, stopping
 from nnpdf_tools.training.ensemble import Ensemble, Order
@@ -110,11 +110,24 @@ def global_setup(shared, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def trained(small_run):
-    folder, result = small_run
-    replica = read_replica(folder / f"replicas/replica_{result['postfit']['members'][0]:04d}.h5")
-    return Weights(tuple(w.astype(float) for w in replica.weights), replica.exponents.astype(float))
+def smooth_network(seed):
+    """A PDF of about the proton's shape, that depends on no fit.
+
+    A fitted or a random one may leave the denominator of a ratio or of a sum rule near zero,
+    where rounding the weights alone moves the loss by a percent.
+    """
+    generator = np.random.default_rng(seed)
+    shapes = [(25, 2), (25,), (20, 25), (20,), (8, 20)]
+    scales = [0.3, 0.3, 0.2, 0.2, 0.02]
+    layers = [generator.normal(0, s, (1, *shape)) for s, shape in zip(scales, shapes, strict=True)]
+    last = np.array([[1.8, 1, 1, 1, 1, 0.8, 1.2, 1.7]])
+    alpha, beta = [1.1, 1, 0.6, 0.4, 0.6, 0.4, 0.7, 1.1], [2.5, 4, 3.4, 3.4, 3.4, 3.2, 2.6, 2.5]
+    return Weights((*layers, last), np.c_[alpha, beta])
+
+
+@pytest.fixture
+def network():
+    return smooth_network(0)
 
 
 @pytest.mark.parametrize(
@@ -122,16 +135,16 @@ def trained(small_run):
     [("small", True, False), ("small", False, True), ("all", False, False)],
 )
 def test_loss_and_gradient_match_double_precision(
-    small_run, trained, request, size, by_modes, double
+    small_run, network, request, size, by_modes, double
 ):
     folder = small_run[0] if size == "small" else request.getfixturevalue("global_setup")
     fractions = {f"dataset_inputs.{number}.frac": 0.6 for number in range(7)}
     fit = prepared(folder, fractions | {"diagonal_basis": by_modes, "double_precision": double})
-    negative = (*trained.layers[:-1], trained.layers[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
+    negative = (*network.layers[:-1], network.layers[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
     tasks = [
-        replace(fit.task(1), weights=trained._replace(layers=negative)),
-        replace(fit.task(2), weights=trained),
-        fit.task(3),
+        replace(fit.task(1), weights=network._replace(layers=negative)),
+        replace(fit.task(2), weights=network),
+        replace(fit.task(3), weights=smooth_network(1)),
     ]
     gradients, terms, validations = trainer_loss(fit, tasks, step=250)
     backend.use_precision(False)
@@ -148,7 +161,7 @@ def test_loss_and_gradient_match_double_precision(
             )
             up, down = (
                 keras.tree.pack_sequence_as(
-                    trained, [w + h * direction if i == index else w for i, w in enumerate(flat)]
+                    network, [w + h * direction if i == index else w for i, w in enumerate(flat)]
                 )
                 for h in (1e-7, -1e-7)
             )
@@ -167,13 +180,13 @@ def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
         assert tensor[0, 0, 0] == 7
 
 
-def test_sum_rules_hold_against_an_adaptive_integral(small_run, trained):
+def test_sum_rules_hold_against_an_adaptive_integral(small_run, network):
     model, x = prepared(small_run[0]).problem.model, np.geomspace(1e-9, 0.9, 20)
-    ours = model.evaluate(trained, x, TRAINING_NODES)
-    assert ours == pytest.approx(plain_xf(trained, x), rel=1e-4, abs=1e-5)
+    ours = model.evaluate(network, x, TRAINING_NODES)
+    assert ours == pytest.approx(plain_xf(network, x), rel=1e-4, abs=1e-5)
 
     def integrand(log_x):
-        xf = plain_xf(trained, np.exp([log_x]), nodes=RESULT_NODES)[0]
+        xf = plain_xf(network, np.exp([log_x]), nodes=RESULT_NODES)[0]
         return np.array([np.exp(log_x) * (xf[0] + xf[1]), *xf[2:5]])
 
     assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-6)
@@ -268,9 +281,9 @@ def test_a_chain_of_improvements_is_not_cut_short_by_skipping_its_steps():
     assert (record.best_step, record.stop_step) == (49, 59)
 
 
-def test_tangents_miss_only_the_second_order(small_run, trained):
+def test_tangents_miss_only_the_second_order(small_run, network):
     tables = read_setup(small_run[0] / "setup.h5").tables
-    anchor = plain_xf(trained, tables.x)[..., None]
+    anchor = plain_xf(network, tables.x)[..., None]
     tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
     large, small = (
         np.linalg.norm(convolve(tables, xf, tangents=tangents) / convolve(tables, xf) - 1)
@@ -331,15 +344,15 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
                 assert entry.smallx[0] - 1e-6 <= alpha <= entry.smallx[1] + 1e-6
 
 
-def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_run, trained):
+def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_run, network):
     """One step of SGD, against finite differences with the same units dropped."""
     descent = {"optimizer_name": "SGD", "learning_rate": 1e-7, "clipnorm": 1e30}
     changes = {"parameters.dropout": 0.3, "parameters.optimizer": descent, "double_precision": True}
     fit = prepared(small_run[0], changes)
-    problem, task = fit.problem, replace(fit.task(1), weights=trained)
+    problem, task = fit.problem, replace(fit.task(1), weights=network)
     model, x = problem.model, problem.objective.tables.x
     walker, targets, multipliers, objective, nodes = backend.to_device((
-        stacked([steps.initial_state(problem, trained).walker]),
+        stacked([steps.initial_state(problem, network).walker]),
         stacked([steps.Targets(task.forms, np.int32(task.key))]),
         problem.multipliers(np.zeros(1, int)),
         problem.objective,
@@ -349,14 +362,14 @@ def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_r
     mask = model.dropout(walker.weights, nodes, targets.key, walker.step).numpy()[0, 0, :, : len(x)]
     backend.use_precision(False)
     # What is judged is the whole network.
-    assert terms.loss.numpy()[0] == pytest.approx(plain_loss(fit, task, trained, 0)[0], rel=1e-5)
-    direction = np.random.default_rng(0).normal(size=trained.layers[0].shape)
+    assert terms.loss.numpy()[0] == pytest.approx(plain_loss(fit, task, network, 0)[0], rel=1e-5)
+    direction = np.random.default_rng(0).normal(size=network.layers[0].shape)
     up, down = (
-        plain_loss(fit, task, None, 0, plain_xf(trained._replace(layers=layers), x, mask.T))[0]
+        plain_loss(fit, task, None, 0, plain_xf(network._replace(layers=layers), x, mask.T))[0]
         for h in (1e-7, -1e-7)
-        for layers in [(trained.layers[0] + h * direction, *trained.layers[1:])]
+        for layers in [(network.layers[0] + h * direction, *network.layers[1:])]
     )
-    gradient = (trained.layers[0] - after.weights.layers[0].numpy()[0]) / 1e-7
+    gradient = (network.layers[0] - after.weights.layers[0].numpy()[0]) / 1e-7
     assert np.sum(gradient * direction) == pytest.approx(
         (up - down) / 2e-7, abs=1e-4 * np.linalg.norm(gradient)
     )

@@ -20,11 +20,17 @@ from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.pdf.sum_rules import TRAINING_NODES
-from nnpdf_tools.replicas.workshop import make_workshop
-from nnpdf_tools.stages.stored import Setup, read_setup
-from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, Forms, convolve
+from nnpdf_tools.replicas.tables import make_training_tables
+from nnpdf_tools.rundir.records import Setup, read_setup
+from nnpdf_tools.theory.convolution import (
+    FIRST_TABLE_ROW,
+    UNIT_ROW,
+    ZERO_ROW,
+    HadronicTables,
+    convolve,
+)
 from nnpdf_tools.training import backend
-from nnpdf_tools.training.ensemble import Ensemble, Order
+from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 
 HADRONIC_SHAPES = [(82, columns) for columns in range(160, 384, 28)]  # 656 rows, 47M weights
 TOLERANCE = 1e-4
@@ -32,9 +38,9 @@ TOLERANCE = 1e-4
 
 def measure(name: str, card: Card, setup: Setup, replicas: int) -> np.ndarray:
     """Return x f of a fitted replica at the nodes of the tables."""
-    workshop = make_workshop(setup.tables, setup.constraint_sizes, setup.correlated)
-    ensemble, reduced = Ensemble(workshop, card, replicas), workshop.reduced(setup.data, setup.t0)
-    orders, reached = [Order(n + 1, setup.data, reduced) for n in range(replicas)], {}
+    tables = make_training_tables(setup.tables, setup.constraint_sizes, setup.correlated)
+    ensemble, reduced = Ensemble(tables, card, replicas), tables.reduced(setup.data, setup.t0)
+    orders, reached = [ReplicaInput(n + 1, setup.data, reduced) for n in range(replicas)], {}
     fits = list(ensemble.fit(orders, lambda epoch: reached.update({epoch: time.monotonic()})))
     step = (reached[max(reached)] - reached[100]) / (max(reached) - 100)
     good, errors = [fit for fit in fits if fit.prediction is not None], []
@@ -59,7 +65,7 @@ def with_hadronic_data(setup: Setup, xf: np.ndarray) -> Setup:
     for rows, n in HADRONIC_SHAPES:
         matrices = random.random((rows, n, n), np.float32) / n**2
         columns = np.arange(xf.size - n, xf.size, dtype=np.int32)
-        forms.append(Forms(columns, matrices + matrices.swapaxes(1, 2)))
+        forms.append(HadronicTables(columns, matrices + matrices.swapaxes(1, 2)))
     size, added = len(setup.t0), sum(rows for rows, _ in HADRONIC_SHAPES)
     new_rows = FIRST_TABLE_ROW + len(tables.linear) + np.arange(added)
     tables = tables._replace(

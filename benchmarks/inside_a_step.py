@@ -20,9 +20,9 @@ import timing  # noqa: F401 (it sets one thread, before numpy starts)
 # isort: split
 import numpy as np
 
-from nnpdf_tools.stages.run_state import open_run
-from nnpdf_tools.stages.worker import Worker
-from nnpdf_tools.training.ensemble import Ensemble, Order
+from nnpdf_tools.fitting.worker import Worker
+from nnpdf_tools.rundir.run import open_run
+from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 
 EPOCHS, PROFILED = 3000, 1000  # the profile is of the hundred steps from there
 
@@ -36,13 +36,13 @@ def peak_gflops() -> float:
     return 16 / min(seconds)
 
 
-def parts(ensemble: Ensemble, order: Order) -> dict[str, tuple[set[int], float]]:
+def parts(ensemble: Ensemble, order: ReplicaInput) -> dict[str, tuple[set[int], float]]:
     """Return each part's sizes of operand, and its operations per replica per step."""
     problem, width = ensemble.problem, ensemble.width
     tables, forms = problem.objective.tables, ensemble.task(order).forms.training
     nodes = problem.model.nodes(tables.x).logs.shape[1]
     hadronic, slopes = ([prod(f.matrices.shape[:n]) for f in tables.quadratic] for n in (3, 2))
-    passes = 1 / problem.stretch if problem.linearised else 1
+    passes = 1 / problem.chunk if problem.linearised else 1
     return {
         "network": (set(), 6 * nodes * problem.settings.weights),
         "linear tables": ({tables.linear.size}, 4 * tables.linear.size),
@@ -80,10 +80,10 @@ def main(folder: Path, scratch: Path) -> None:
     os.environ["XLA_FLAGS"] = f"--xla_dump_to={scratch}"
     worker = Worker(run := open_run(folder, None))
     parameters = run.card.parameters.changed({"epochs": EPOCHS, "stopping_patience": 1})
-    ensemble = Ensemble(worker.workshop, run.card.model_copy(update={"parameters": parameters}))
+    ensemble = Ensemble(worker.tables, run.card.model_copy(update={"parameters": parameters}))
     data, reached = worker.setup.data, []
-    reduced = worker.workshop.reduced(data, worker.setup.t0)
-    orders = [Order(n + 1, data, reduced) for n in range(ensemble.width)]
+    reduced = worker.tables.reduced(data, worker.setup.t0)
+    orders = [ReplicaInput(n + 1, data, reduced) for n in range(ensemble.width)]
 
     def report(epoch: int) -> None:
         reached.append(time.monotonic())

@@ -18,13 +18,13 @@ from timing import command, fresh_card
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
-from nnpdf_tools.stages.stored import Setup, read_setup, write_setup
-from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, Convolution
+from nnpdf_tools.rundir.records import Setup, read_setup, write_setup
+from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, PackedTables
 
 REPLICAS, SHORT, LONG = 8, 99, 2099
 
 
-def repeated_tables(tables: Convolution, points: int, copies: int) -> Convolution:
+def repeated_tables(tables: PackedTables, points: int, copies: int) -> PackedTables:
     """Each row of a copy follows that of the original, with a small factor of its own."""
     random = np.random.default_rng(0)
 

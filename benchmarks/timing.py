@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.rundir.records import read_setup
 
 
 class Finished(NamedTuple):
@@ -71,9 +71,9 @@ def step(card: Path) -> tuple[int, float]:
 
 
 def _step(card: Path) -> tuple[int, float]:
-    from nnpdf_tools.stages.run_state import open_run
-    from nnpdf_tools.stages.setupfit import set_up
-    from nnpdf_tools.stages.worker import Worker
+    from nnpdf_tools.fitting.worker import Worker
+    from nnpdf_tools.rundir.run import open_run
+    from nnpdf_tools.setup.setting_up import set_up
 
     run = open_run(card, card.with_suffix(""))
     set_up(run)

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from timing import command
 
-from nnpdf_tools.analysis.pdfs import Curves, distance
+from nnpdf_tools.analysis.pdfs import MemberValues, distance
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.stages.members import read_members
-from nnpdf_tools.stages.run_state import open_run
+from nnpdf_tools.rundir.members import read_members
+from nnpdf_tools.rundir.run import open_run
 
 NAMES = {21: "g", 2: "u", -2: "ubar", 1: "d", -1: "dbar", 3: "s", -3: "sbar", 4: "c"}
 FIGURES = ("chi2_per_point", "chi2_training", "chi2_validation", "best_epoch")
@@ -36,7 +36,7 @@ def main(*folders: Path) -> None:
     for name in values[0]:
         one, other = (ensemble[name] for ensemble in values)
         ratio = np.median(one.std(axis=0, ddof=1) / other.std(axis=0, ddof=1))
-        distances = distance(*(Curves.of_replicas(name, xf) for xf in (one, other)))
+        distances = distance(*(MemberValues.of_replicas(name, xf) for xf in (one, other)))
         print(f"| {name} | {np.sqrt(np.mean(distances**2)):.2f} | {ratio:.2f} |")
 
 

@@ -26,20 +26,20 @@ class Stopped(BaseException):
         self.signal, self.exit_status = signal, 128 + signal
 
 
-class Search:
+class ErrorCollector:
     """Keeps looking after a failure, so that the user can mend everything in one go."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []
 
-    def find(self, look_up: Callable[..., T], *arguments: object) -> T | None:
+    def attempt(self, look_up: Callable[..., T], *arguments: object) -> T | None:
         try:
             return look_up(*arguments)
         except InputError as error:
             self.problems.append(str(error))
             return None
 
-    def report(self, headline: str) -> None:
+    def raise_if_any(self, headline: str) -> None:
         if self.problems:
             raise InputError("\n  - ".join([f"{headline}:", *dict.fromkeys(self.problems)]))
 

@@ -13,7 +13,7 @@ import yaml
 
 from nnpdf_tools.cli.main import nnpdf as commands
 from nnpdf_tools.errors import StageError
-from nnpdf_tools.stages.run_state import open_run
+from nnpdf_tools.rundir.run import open_run
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"

@@ -8,7 +8,7 @@ import numpy as np
 from nnpdf_tools.analysis.vetoes import INTEGRABLE_FLAVOURS
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import Fitting
-from nnpdf_tools.pdf.bases import PARTONS, flavours_to_members, in_members
+from nnpdf_tools.pdf.bases import PARTONS, flavours_to_components, in_components
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.sum_rules import quadrature
@@ -23,11 +23,11 @@ def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Arra
 
 
 def in_fit_basis(xf: Float[Array, "... parton"], fitting: Fitting) -> Float[Array, "... flavour"]:
-    rotation = flavours_to_members(fitting.flavours, fitting.members)
-    return np.asarray(in_members(xf, fitting.members) @ np.linalg.inv(rotation).T)
+    rotation = flavours_to_components(fitting.flavours, fitting.components)
+    return np.asarray(in_components(xf, fitting.components) @ np.linalg.inv(rotation).T)
 
 
-class Curves(NamedTuple):
+class MemberValues(NamedTuple):
     """Some quantity for each member of a set."""
 
     name: str
@@ -35,11 +35,11 @@ class Curves(NamedTuple):
     values: Float[Array, "member ..."]
 
     @classmethod
-    def of_replicas(cls, name: str, replicas: Float[Array, "replica ..."]) -> "Curves":
+    def of_replicas(cls, name: str, replicas: Float[Array, "replica ..."]) -> "MemberValues":
         return cls(name, ErrorType(), with_mean(replicas))
 
 
-def distance(one: Curves, other: Curves) -> Array:
+def distance(one: MemberValues, other: MemberValues) -> Array:
     """Return |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2): about 1 for equivalent fits."""
     first, second = (c.errors.uncertainty(c.values).central for c in (one, other))
     error = np.hypot(*(c.errors.error_of_central(c.values) for c in (one, other)))

@@ -7,7 +7,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.pdf.bases import PARTONS, in_members
+from nnpdf_tools.pdf.bases import PARTONS, in_components
 from nnpdf_tools.pdf.grids import X_GRID, X_MIN, interpolate
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, quadrature, sum_rules
 from nnpdf_tools.pdf.writing import SetLayout
@@ -48,14 +48,14 @@ def evolution_fault(
 
 def broken_sum_rule(xf: Float[Array, "grid parton"], fitting: Fitting) -> str | None:
     """Name a sum rule that the card imposes, and that the values on the grid do not meet."""
-    rules = sum_rules(fitting.members, fitting.sum_rules, RESULT_NODES)
-    terms = rules.weights * (_to_quadrature() @ in_members(xf, fitting.members)).T
+    rules = sum_rules(fitting.components, fitting.sum_rules, RESULT_NODES)
+    terms = rules.weights * (_to_quadrature() @ in_components(xf, fitting.components)).T
     mixing = np.eye(len(terms)) + rules.others
     sums, sizes = mixing @ terms.sum(axis=1), mixing @ np.abs(terms).sum(axis=1)
     for n in np.flatnonzero(
         rules.ruled * np.abs(sums - rules.target) > _INTEGRAL_TOLERANCE * sizes
     ):
-        name = "momentum" if fitting.members[n] == "g" else fitting.members[n]
+        name = "momentum" if fitting.components[n] == "g" else fitting.components[n]
         return f"its {name} sum rule gives {sums[n]:.4f}, and not {rules.target[n]:g}"
     return None
 

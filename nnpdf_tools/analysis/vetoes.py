@@ -7,7 +7,7 @@ from scipy.integrate import simpson
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.thresholds import Thresholds
-from nnpdf_tools.pdf.bases import in_members
+from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.grids import interpolate
 
 ARC_FLAVOURS = ("sng", "g", "v", "v3", "v8")
@@ -33,14 +33,14 @@ def arc_lengths(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
     The nodes and the forward differences are n3fit's, so that the numbers are comparable.
     """
     x = np.array([np.linspace(*ends, _ARC_POINTS, endpoint=False) for ends in _ARC_SEGMENTS])
-    h = x[..., None] * interpolate(in_members(xf, ARC_FLAVOURS), x)
+    h = x[..., None] * interpolate(in_components(xf, ARC_FLAVOURS), x)
     slope = np.diff(h, axis=1) / np.diff(x)[..., None]
     return np.asarray(simpson(np.sqrt(1 + slope**2), x=x[:, 1:, None], axis=1).sum(axis=0))
 
 
 def integrability(xf: Float[Array, "grid parton"]) -> Float[Array, "5"]:
     """Return the sum of |x f| at the smallest x, which must vanish if int f dx is to exist."""
-    return np.asarray(np.abs(interpolate(in_members(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
+    return np.asarray(np.abs(interpolate(in_components(xf, INTEGRABLE_FLAVOURS), _SMALL_X)).sum(0))
 
 
 def veto(replicas: dict[int, Figures], spread: float, thresholds: Thresholds) -> dict[int, str]:

@@ -7,13 +7,13 @@ from pydantic import BeforeValidator, field_validator, model_validator
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.values import Range, Section, one_of, refuse_repeats
 
-_LIGHT_MEMBERS = ("sng", "g", "v", "v3", "v8", "t3", "t8")
+_LIGHT_COMPONENTS = ("sng", "g", "v", "v3", "v8", "t3", "t8")
 _LIGHT_PARTONS = ("u", "ubar", "d", "dbar", "s", "sbar", "g")
 BASES = {
-    "EVOL": (*_LIGHT_MEMBERS, "t15"),
-    "NN31IC": (*_LIGHT_MEMBERS, "cp"),
-    "NN31PC": _LIGHT_MEMBERS,
-    "CCBAR_ASYMM": (*_LIGHT_MEMBERS, "t15", "v15"),
+    "EVOL": (*_LIGHT_COMPONENTS, "t15"),
+    "NN31IC": (*_LIGHT_COMPONENTS, "cp"),
+    "NN31PC": _LIGHT_COMPONENTS,
+    "CCBAR_ASYMM": (*_LIGHT_COMPONENTS, "t15", "v15"),
     "FLAVOUR": (*_LIGHT_PARTONS, "c"),
     "FLAVOURPC": _LIGHT_PARTONS,
     "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
@@ -73,7 +73,7 @@ class Fitting(Section):
             raise ValueError(f"needs an entry of basis for {', '.join(missing)}")
         if foreign := [name for name in self.flavours if name not in needed]:
             raise ValueError(f"has {', '.join(foreign)} in basis, but {self.fitbasis} has not")
-        if self.sum_rules == "ALLBUTCSR" and "v15" not in self.members:
+        if self.sum_rules == "ALLBUTCSR" and "v15" not in self.components:
             raise ValueError("needs fitbasis CCBAR_ASYMM for sum_rules ALLBUTCSR")
         return self
 
@@ -83,8 +83,8 @@ class Fitting(Section):
         return tuple(entry.fl for entry in self.basis)
 
     @property
-    def members(self) -> tuple[str, ...]:
-        """The members of the evolution basis that the flavours determine."""
+    def components(self) -> tuple[str, ...]:
+        """The components of the evolution basis that the flavours determine."""
         return BASES["CCBAR_ASYMM"][: len(self.basis)]
 
     def check(self, parameters: Parameters) -> None:

@@ -3,7 +3,7 @@
 from nnpdf_tools.card.schema import Card
 
 
-def idle_keys(card: Card) -> list[str]:
+def keys_without_effect(card: Card) -> list[str]:
     given, settings, folds = card.model_fields_set, card.parameters, card.kfold
     theory, space = card.theorycovmatconfig, card.hyperscan_config
     constraints = [

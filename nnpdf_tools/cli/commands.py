@@ -18,7 +18,7 @@ from nnpdf_tools.errors import StageError
 from nnpdf_tools.mpi import world
 
 if TYPE_CHECKING:
-    from nnpdf_tools.stages.run_state import Run
+    from nnpdf_tools.rundir.run import Run
 
 
 class _InOrderOfUse(click.Group):
@@ -95,9 +95,9 @@ def _require_a_result(summary: Result) -> None:
 @stack_width_option
 def fit(run: "Run", replicas: range | None, stack_width: int | None) -> Result:
     """Train the replicas that are missing, after any missing set-up."""
-    from nnpdf_tools.stages.fit import Fit
+    from nnpdf_tools.fitting.job import FitJob
 
-    return Fit(run, stack_width).replicas(replicas or range(1, run.card.replicas + 1))
+    return FitJob(run, stack_width).replicas(replicas or range(1, run.card.replicas + 1))
 
 
 @nnpdf.command()
@@ -108,7 +108,7 @@ def fit(run: "Run", replicas: range | None, stack_width: int | None) -> Result:
 @threshold_options
 def postfit(run: "Run", keep: int | None, **thresholds: float) -> Result:
     """Select the replicas that pass the quality criteria."""
-    from nnpdf_tools.stages.postfit import select_replicas
+    from nnpdf_tools.fitting.selection import select_replicas
 
     return world().once(lambda: select_replicas(run, keep, Thresholds(**thresholds)))
 
@@ -134,8 +134,8 @@ def evolve(run: "Run") -> Result:
 )
 def export(run: "Run", kind: str) -> Result:
     """Write the LHAPDF set into RUN/lhapdf, or n3fit's files into RUN/n3fit."""
+    from nnpdf_tools.rundir.n3fit_layout import export_n3fit
     from nnpdf_tools.stages.export import export_lhapdf
-    from nnpdf_tools.stages.export_n3fit import export_n3fit
 
     return world().once(lambda: (export_lhapdf if kind == "lhapdf" else export_n3fit)(run))
 

@@ -53,14 +53,14 @@ def stage(
         @printing(summary, check)
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
-            from nnpdf_tools.card.notices import idle_keys  # keeps --help fast
-            from nnpdf_tools.stages.run_state import open_run
+            from nnpdf_tools.card.notices import keys_without_effect  # keeps --help fast
+            from nnpdf_tools.rundir.run import open_run
 
             run = world().once(lambda: open_run(card, output))
-            for text in idle_keys(run.card):
+            for text in keys_without_effect(run.card):
                 notice(f"Note: {text}")
             if world().rank == 0 and run.files.setup.is_file():
-                from nnpdf_tools.stages.known_faults import known_faults, note_faults
+                from nnpdf_tools.rundir.known_faults import known_faults, note_faults
 
                 note_faults(run.files.path, known_faults(run.files))
             return command(run, **options)

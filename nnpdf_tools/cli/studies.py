@@ -9,7 +9,7 @@ from nnpdf_tools.cli import summaries
 from nnpdf_tools.cli.options import Result, stack_width_option, stage, threshold_options
 
 if TYPE_CHECKING:
-    from nnpdf_tools.stages.run_state import Run
+    from nnpdf_tools.rundir.run import Run
 
 
 @click.command()

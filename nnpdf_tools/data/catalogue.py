@@ -32,7 +32,7 @@ class TableRecipe:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Dataset:
     """A dataset with its variants applied."""
 
     name: str
@@ -117,7 +117,7 @@ def process_types() -> set[str]:
     return {str(observable.get("process_type")) for observable in _all_observables().values()}
 
 
-def all_datasets() -> list[Entry]:
+def all_datasets() -> list[Dataset]:
     """Return every dataset, and every variant that has FK tables of its own."""
     entries = []
     for name, observable in _all_observables().items():
@@ -130,7 +130,7 @@ def all_datasets() -> list[Entry]:
     return entries
 
 
-def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Entry:
+def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Dataset:
     folder = _set_folder(name.rpartition("_")[0])
     where = str(folder) if folder and folder.parent in data_folders() else "nnpdf-data"
     if folder is None or not is_dataset(name):
@@ -139,7 +139,7 @@ def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Entry:
         return _entry(name, folder, variants, where)
 
 
-def _entry(name: str, folder: Path, variants: tuple[str, ...], where: str) -> Entry:
+def _entry(name: str, folder: Path, variants: tuple[str, ...], where: str) -> Dataset:
     observable = _observables_in(folder)[name]
     offered = observable.get("variants") or {}
     for variant in variants:
@@ -150,7 +150,7 @@ def _entry(name: str, folder: Path, variants: tuple[str, ...], where: str) -> En
             )
         observable = observable | {k: v for k, v in offered[variant].items() if v is not None}
     central, theory = observable.get("data_central"), observable.get("theory")
-    return Entry(
+    return Dataset(
         name=name,
         process_type=str(observable["process_type"]),
         process=observable["nnpdf_metadata"]["nnpdf31_process"],

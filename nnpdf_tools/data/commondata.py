@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
-from nnpdf_tools.data.catalogue import Entry, read_yaml, reading
+from nnpdf_tools.data.catalogue import Dataset, read_yaml, reading
 from nnpdf_tools.errors import InputError
 
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
@@ -52,7 +52,7 @@ def scaled_to(
     return tuple(measurement.scaled_to(part) for measurement, part in parts)
 
 
-def read_kinematics(entry: Entry) -> list[dict[str, float]]:
+def read_kinematics(entry: Dataset) -> list[dict[str, float]]:
     """Return each point's variables, at `mid` or else in the middle of the bin."""
 
     def middle(limits: dict[str, Any]) -> float:
@@ -64,7 +64,7 @@ def read_kinematics(entry: Entry) -> list[dict[str, float]]:
         return [{name: middle(limits) for name, limits in point.items()} for point in points]
 
 
-def read_central(entry: Entry) -> Float[Array, "point"]:
+def read_central(entry: Dataset) -> Float[Array, "point"]:
     if entry.central is None:
         return np.zeros(entry.size)
     with reading(entry.central):
@@ -72,13 +72,13 @@ def read_central(entry: Entry) -> Float[Array, "point"]:
         return np.array(values, dtype=float).reshape(entry.size)
 
 
-def _one_for_each_point(values: list[Any], entry: Entry) -> list[Any]:
+def _one_for_each_point(values: list[Any], entry: Dataset) -> list[Any]:
     if len(values) != entry.size:
         raise ValueError(f"it has {len(values)} points, but ndata is {entry.size}")
     return values
 
 
-def read_measurement(entry: Entry, kept: Int[Array, "point"]) -> Measurement:
+def read_measurement(entry: Dataset, kept: Int[Array, "point"]) -> Measurement:
     columns, multiplicative, nuisances = [], [], []
     seen: Counter[str] = Counter()
     for path in entry.uncertainties:

@@ -8,7 +8,7 @@ _MOMENTA = ("pT", "pT_t", "pT_ttBar", "ET")
 _RAPIDITIES = ("y", "eta", "abs_y", "abs_eta", "y_ttBar", "y_t", "ystar", "ymax", "ydiff")
 
 
-def probed(point: dict[str, float], process: str) -> list[tuple[float, float]]:
+def probed_x_and_q2(point: dict[str, float], process: str) -> list[tuple[float, float]]:
     """Return one (x, Q^2) for DIS, and one for each hadron otherwise: x = M e^(+-y) / sqrt(s).
 
     A point whose variables do not tell gives none.

@@ -10,7 +10,7 @@ import yaml
 from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.expression import parse
 from nnpdf_tools.card.schema import Card, CutRule
-from nnpdf_tools.data.catalogue import Entry
+from nnpdf_tools.data.catalogue import Dataset
 from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
@@ -32,7 +32,7 @@ def standard_rules() -> tuple[CutRule, ...]:
     return tuple(map(CutRule.model_validate, yaml.load(text, yaml.BaseLoader)))
 
 
-def is_aimed_at(rule: CutRule, entry: Entry) -> bool:
+def applies_to(rule: CutRule, entry: Dataset) -> bool:
     return (
         entry.name in rule.dataset
         or rule.process_type == entry.process_type
@@ -40,14 +40,14 @@ def is_aimed_at(rule: CutRule, entry: Entry) -> bool:
     )
 
 
-def kept_points(entry: Entry, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
+def kept_points(entry: Dataset, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
     """Return the indices of the points for which every rule that applies is true."""
     dropped = entry.name in card.drop_internal_rules
     standard = [rule for rule in standard_rules() if not (dropped and entry.name in rule.dataset)]
     rules = [
         rule
         for rule in (*standard, *card.added_filter_rules)
-        if is_aimed_at(rule, entry) and holds_in(rule, theory)
+        if applies_to(rule, entry) and holds_in(rule, theory)
     ]
     if not rules:
         return np.arange(entry.size)

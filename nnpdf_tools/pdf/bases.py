@@ -12,7 +12,7 @@ from nnpdf_tools.arrays import Array, Float
 
 PARTONS = (-6, -5, -4, -3, -2, -1, 21, 1, 2, 3, 4, 5, 6, 22)  # PDG ids
 
-# Each member of the evolution basis, with its id in PineAPPL.
+# Each component of the evolution basis, with its id in PineAPPL.
 EVOLUTION_IDS = {
     "photon": 22, "sng": 100, "g": 21,
     "v": 200, "v3": 203, "v8": 208, "v15": 215, "v24": 224, "v35": 235,
@@ -50,35 +50,37 @@ _INVERSE = np.linalg.inv(PARTONS_TO_EVOLUTION)
 EVOLUTION_TO_PARTONS = np.where(np.abs(_INVERSE) < 1e-12, 0, _INVERSE)
 
 
-def in_members(xf: Float[Array, "... parton"], members: Sequence[str]) -> Array:
-    return np.asarray(xf @ PARTONS_TO_EVOLUTION[[EVOLUTION.index(name) for name in members]].T)
+def in_components(xf: Float[Array, "... parton"], components: Sequence[str]) -> Array:
+    return np.asarray(xf @ PARTONS_TO_EVOLUTION[[EVOLUTION.index(name) for name in components]].T)
 
 
-def active_members(nf: int) -> tuple[str, ...]:
-    """Return the members of the evolution basis that are independent with nf quarks."""
+def active_components(nf: int) -> tuple[str, ...]:
+    """Return the components of the evolution basis that are independent with nf quarks."""
     return ("sng", "g", "v", *(f"{kind}{n * n - 1}" for kind in "vt" for n in range(2, nf + 1)))
 
 
-def fit_to_evolution(members: Sequence[str]) -> Float[Array, "evolution member"]:
-    """Return the matrix that fills the evolution basis from the fitted members of it."""
-    sources = [name if name in members else _STAND_INS.get(name) for name in EVOLUTION]
-    return np.array([[source == member for member in members] for source in sources], float)
+def fit_to_evolution(components: Sequence[str]) -> Float[Array, "evolution component"]:
+    """Return the matrix that fills the evolution basis from the fitted components of it."""
+    sources = [name if name in components else _STAND_INS.get(name) for name in EVOLUTION]
+    return np.array(
+        [[source == component for component in components] for source in sources], float
+    )
 
 
-def flavours_to_members(
-    flavours: Sequence[str], members: Sequence[str]
-) -> Float[Array, "member flavour"]:
-    """Return the rotation from a fit basis to the members of the evolution basis that it spans."""
-    partons = fit_to_partons(members)
+def flavours_to_components(
+    flavours: Sequence[str], components: Sequence[str]
+) -> Float[Array, "component flavour"]:
+    """Return the rotation from a fit basis to the part of the evolution basis that it spans."""
+    partons = fit_to_partons(components)
     rows = [
-        np.eye(len(members))[members.index(name)]
-        if name in members
+        np.eye(len(components))[components.index(name)]
+        if name in components
         else sum(partons[PARTONS.index(parton)] for parton in _FLAVOUR_PARTONS[name])
         for name in flavours
     ]
     return np.linalg.inv(rows).round(12)
 
 
-def fit_to_partons(members: Sequence[str]) -> Float[Array, "parton member"]:
-    matrix = EVOLUTION_TO_PARTONS @ fit_to_evolution(members)
+def fit_to_partons(components: Sequence[str]) -> Float[Array, "parton component"]:
+    matrix = EVOLUTION_TO_PARTONS @ fit_to_evolution(components)
     return np.where(np.abs(matrix) < 1e-12, 0, matrix)  # absent quarks must be exactly zero

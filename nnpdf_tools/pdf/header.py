@@ -40,7 +40,7 @@ class Header:
 
     def updated(self, entries: Mapping[str, Any]) -> bytes:
         """Return the text with these entries put in. Other keys and comments stay as they are."""
-        lines = {key: f"{key}: {_spelt(value)}" for key, value in entries.items()}
+        lines = {key: f"{key}: {_as_yaml(value)}" for key, value in entries.items()}
         text = self._text
         if added := "".join(f"{line}\n" for key, line in lines.items() if key not in self.values):
             end = text.find("\n", self._places[-1][2]) + 1 if self._places else len(text)
@@ -54,10 +54,10 @@ def one_line(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _spelt(value: Any) -> str:
+def _as_yaml(value: Any) -> str:
     """Spell a value on one line, in the YAML that every reader of these files agrees on."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_spelt, value))}]"
+        return f"[{', '.join(map(_as_yaml, value))}]"
     if isinstance(value, float):
         return f"{value:.7e}"
     if isinstance(value, str) and _WORD.fullmatch(value) and value not in _NOT_TEXT:

@@ -17,7 +17,7 @@ _VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0, "v15": 3.0}
 
 
 class SumRules(NamedTuple):
-    """With I_j = sum_n weights_jn x f_j(x_n), each member is scaled by
+    """With I_j = sum_n weights_jn x f_j(x_n), each component is scaled by
 
         A_i = (target_i - sum_j others_ij I_j) / I_i
 
@@ -26,10 +26,10 @@ class SumRules(NamedTuple):
     """
 
     x: Float[Array, "node"]
-    weights: Float[Array, "member node"]
-    target: Float[Array, "member"]
-    others: Float[Array, "member member"]
-    ruled: Float[Array, "member"]
+    weights: Float[Array, "component node"]
+    target: Float[Array, "component"]
+    others: Float[Array, "component component"]
+    ruled: Float[Array, "component"]
 
 
 @cache
@@ -44,7 +44,7 @@ def quadrature(nodes: int = RESULT_NODES) -> tuple[Float[Array, "node"], Float[A
     return x, half_range * weights * x / (1 + _STRETCH * x)
 
 
-def sum_rules(members: Sequence[str], mode: str, nodes: int) -> SumRules:
+def sum_rules(components: Sequence[str], mode: str, nodes: int) -> SumRules:
     """`mode` is the card's. With ALLBUTCSR, V15 is free and int V = 4 - int V15 / 3."""
     x, dx = quadrature(nodes)
     targets = {"g": 1.0} if mode not in ("VSR", "NONE") else {}
@@ -55,8 +55,8 @@ def sum_rules(members: Sequence[str], mode: str, nodes: int) -> SumRules:
         targets["v"], others["v", "v15"] = 4.0, 1 / 3
     return SumRules(
         x=x,
-        weights=np.stack([dx / x if name in _VALENCE else dx for name in members]),
-        target=np.array([targets.get(name, 1.0) for name in members]),
-        others=np.array([[others.get((i, j), 0.0) for j in members] for i in members]),
-        ruled=np.array([name in targets for name in members], float),
+        weights=np.stack([dx / x if name in _VALENCE else dx for name in components]),
+        target=np.array([targets.get(name, 1.0) for name in components]),
+        others=np.array([[others.get((i, j), 0.0) for j in components] for i in components]),
+        ruled=np.array([name in targets for name in components], float),
     )

@@ -24,7 +24,7 @@ from nnpdf_tools.arrays import Array, Bool, Float, Int
 from nnpdf_tools.data.covariance import Block
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.replicas.sampling import Sample
-from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, Convolution
+from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, PackedTables
 
 # Directions this much weaker than the strongest are below the rounding of single precision.
 _RANK_TOLERANCE = 1e-7
@@ -53,7 +53,7 @@ class _Group(NamedTuple):
 class Reduction:
     """`tables` predicts each group's coordinates and a 1, and then the constraints."""
 
-    tables: Convolution
+    tables: PackedTables
     groups: list[_Group]
 
 
@@ -126,7 +126,7 @@ class ReducedData:
         return Chi2Forms(centre, first, second, points, np.array(expected / points[1]))
 
 
-def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) -> Reduction:
+def reduce_tables(tables: PackedTables, blocks: Sequence[Int[Array, "point"]]) -> Reduction:
     """`tables` predicts the data and then the constraints. No covariance may link two blocks."""
     size = sum(map(len, blocks))
     linear = tables.is_linear()[:size]
@@ -149,7 +149,7 @@ def reduce_tables(tables: Convolution, blocks: Sequence[Int[Array, "point"]]) ->
 
 
 def _linear_space(
-    tables: Convolution, linear: Bool[Array, "point"]
+    tables: PackedTables, linear: Bool[Array, "point"]
 ) -> tuple[Float[Array, "rank column"], Float[Array, "point rank"], Float[Array, "rank point"]]:
     """Return the matrices that give y from f, T from y, and y from T.
 
@@ -191,8 +191,8 @@ def _grouped(
 
 
 def _with_basis(
-    tables: Convolution, basis: Float[Array, "rank column"]
-) -> tuple[Convolution, Int[Array, "rank+1"]]:
+    tables: PackedTables, basis: Float[Array, "rank column"]
+) -> tuple[PackedTables, Int[Array, "rank+1"]]:
     """Return tables that also predict the basis and then a 1, and the numbers of those points."""
     old, first = tables.terms(), FIRST_TABLE_ROW + len(tables.linear)
     rows = np.append(first + np.arange(len(basis)), UNIT_ROW)
@@ -203,7 +203,7 @@ def _with_basis(
     return longer, old.shape[1] + np.arange(len(rows))
 
 
-def _only(tables: Convolution, points: Int[Array, "chosen"]) -> Convolution:
+def _only(tables: PackedTables, points: Int[Array, "chosen"]) -> PackedTables:
     """Return tables that predict these points, with no unused linear row."""
     terms, first_quadratic = tables.terms()[:, points], FIRST_TABLE_ROW + len(tables.linear)
     used = np.unique(terms[(terms >= FIRST_TABLE_ROW) & (terms < first_quadratic)])

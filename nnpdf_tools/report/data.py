@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from nnpdf_tools.analysis.estimators import chi2_of_each, phi2
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.chi2 import Covariances
-from nnpdf_tools.data.coverage import probed
+from nnpdf_tools.data.coverage import probed_x_and_q2
 from nnpdf_tools.report.parts import COLOURS, MARKERS, Plot, Section, Table
 
 
 @dataclass(frozen=True)
-class Dataset:
+class DatasetResult:
     name: str
     process: str
     is_fitted: bool
@@ -47,7 +47,7 @@ def figures_of_merit(
     ]
 
 
-def chi2_section(datasets: Sequence[Dataset], total: list[Any]) -> Section:
+def chi2_section(datasets: Sequence[DatasetResult], total: list[Any]) -> Section:
     rows = [
         [
             d.name + " (held out)" * (not d.is_fitted),
@@ -79,10 +79,12 @@ def chi2_section(datasets: Sequence[Dataset], total: list[Any]) -> Section:
     return Section("Fit quality", text, [Table("chi2", header, rows)], [plot])
 
 
-def coverage_section(datasets: Sequence[Dataset]) -> Section:
+def coverage_section(datasets: Sequence[DatasetResult]) -> Section:
     by_process: dict[str, list[tuple[float, float]]] = {}
     for dataset in datasets:
-        points = [pair for point in dataset.kinematics for pair in probed(point, dataset.process)]
+        points = [
+            pair for point in dataset.kinematics for pair in probed_x_and_q2(point, dataset.process)
+        ]
         by_process.setdefault(dataset.process, []).extend(points)
 
     def draw(figure: Figure) -> None:
@@ -97,7 +99,7 @@ def coverage_section(datasets: Sequence[Dataset]) -> Section:
     return Section("Kinematic coverage", plots=[Plot("coverage", caption, draw, (9, 5.5))])
 
 
-def comparison_section(datasets: Sequence[Dataset]) -> Section:
+def comparison_section(datasets: Sequence[DatasetResult]) -> Section:
     plots = [Plot(f"data_{d.name}", d.name, partial(_compare, d), (10, 4), None) for d in datasets]
     text = "Data with their total experimental errors, and the prediction with its PDF uncertainty."
     return Section("Data and theory", text, plots=plots, folded=True)
@@ -113,7 +115,7 @@ def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[
     return "index of the point", index
 
 
-def _compare(dataset: Dataset, figure: Figure) -> None:
+def _compare(dataset: DatasetResult, figure: Figure) -> None:
     margins = {"left": 0.085, "right": 0.985, "top": 0.93, "bottom": 0.12, "hspace": 0.08}
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1), gridspec_kw=margins)
     (measured,) = dataset.covariances.measurements

@@ -22,7 +22,7 @@ _MASSES = np.geomspace(15, 5000, 25)  # from where x = 1e-6 is enough
 _LUMINOSITY_NAMES = ("$gg$", "$qg$", "$qq$", r"$q\bar q$")
 _EXPECTED = {"momentum": 1, "u valence": 2, "d valence": 1, "s valence": 0, "c valence": 0}
 
-Ensembles = Sequence[pdfs.Curves]  # each with [member, x, curve]; the run's own is first
+Ensembles = Sequence[pdfs.MemberValues]  # each with [member, x, curve]; the run's own is first
 
 
 def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
@@ -53,7 +53,7 @@ def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
 
 def luminosity_section(sets: Sequence[PdfSet]) -> Section:
     values = [
-        pdfs.Curves(
+        pdfs.MemberValues(
             pdf.name, pdf.errors, np.stack([pdfs.luminosities(pdf, m, _ROOT_S) for m in _MASSES], 1)
         )
         for pdf in sets

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, panels
-from nnpdf_tools.storage.trials import Trial
+from nnpdf_tools.rundir.trials import Trial
 
 _HYPERPARAMETERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "optimizer": lambda p: p["optimizer"]["optimizer_name"],

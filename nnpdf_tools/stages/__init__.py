@@ -1,1 +1,1 @@
-"""The commands, which read the run directory, compute and write, and what they share."""
+"""One file for each command."""

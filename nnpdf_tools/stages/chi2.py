@@ -6,22 +6,22 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import read_measurement
-from nnpdf_tools.errors import Search
+from nnpdf_tools.errors import ErrorCollector
 from nnpdf_tools.pdf.reading import read_member
-from nnpdf_tools.stages.inputs import changed_cuts, check_same_points, find_inputs
-from nnpdf_tools.stages.known_faults import find_pdf
-from nnpdf_tools.stages.predictions import predict_all
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.setupfit import set_up
-from nnpdf_tools.stages.stored import read_setup
+from nnpdf_tools.rundir.known_faults import find_pdf
+from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.inputs import changed_cuts, check_same_points, find_inputs
+from nnpdf_tools.setup.predictions import predict_all
+from nnpdf_tools.setup.setting_up import set_up
 
 
 def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
-    card, theory_id, search = run.card, run.card.theory.theoryid, Search()
+    card, theory_id, errors = run.card, run.card.theory.theoryid, ErrorCollector()
     needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
-    member = search.find(find_pdf, pdf_name, [run.files.lhapdf.parent])
-    inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], search)
+    member = errors.attempt(find_pdf, pdf_name, [run.files.lhapdf.parent])
+    inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], errors)
     pdfs = [read_member(path) for path in (member, *inputs.pdfs.values()) if path]
     prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
     if needs_setup:

@@ -10,14 +10,14 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.fitting.selection import rejected_replicas
 from nnpdf_tools.mpi import world
-from nnpdf_tools.stages.fit import Fit
-from nnpdf_tools.stages.postfit import judge
-from nnpdf_tools.stages.provenance import write_provenance
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import Setup, read_replicas, read_setup, run_stamp
+from nnpdf_tools.rundir.provenance import write_provenance
+from nnpdf_tools.rundir.records import Setup, read_replicas, read_setup, run_stamp
+from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 
 
 def closure_test(
@@ -29,7 +29,7 @@ def closure_test(
             f"{run.source} is not a closure test of level 2. It needs closuretest with fakenoise: "
             "true, genrep: true, and several replicas. `nnpdf fit` does levels 0 and 1."
         )
-    Fit(run, stack_width).train(range(1, card.replicas + 1), numbers)
+    FitJob(run, stack_width).train(range(1, card.replicas + 1), numbers)
     setup = read_setup(run.files.setup)
     mine = [(fit, _survivors(run, fit, setup, thresholds)) for fit in ranks.share(numbers)]
     gathered = dict(ranks.gather(mine))
@@ -39,7 +39,7 @@ def closure_test(
 def _survivors(run: Run, fit: int, setup: Setup, thresholds: Thresholds) -> Float[Array, "r point"]:
     files = run.files.of_fit(fit)
     replicas = list(read_replicas(files, range(1, run.card.replicas + 1)))
-    rejected = judge(replicas, run.card, setup, thresholds)
+    rejected = rejected_replicas(replicas, run.card, setup, thresholds)
     if len(replicas) - len(rejected) < 2:
         reasons = ", ".join(sorted(set(rejected.values())))
         raise StageError(
@@ -70,7 +70,7 @@ def _sum_up(run: Run, predictions: list[Float[Array, "replica point"]]) -> dict[
         "out_of_sample": sample(card.held_out) if card.held_out else {},
         "datasets": {name: estimators.on(part([name])) for name in card.dataset_names},
     }
-    with replacing(run.files.closure_summary) as draft:
+    with atomic_write(run.files.closure_summary) as draft:
         draft.mkdir()
         hdf5.write(draft / "estimators.h5", "closure", run_stamp(run) | result)
         write_provenance(draft, run)

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.set_checks import evolution_fault
-from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.arrays import Array
 from nnpdf_tools.console import notice, progress
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.evolution.exact import Evolution, unsupported_evolution
+from nnpdf_tools.evolution.nodes import NODES
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.writing import SetLayout
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_theory, run_stamp
+from nnpdf_tools.rundir.records import read_theory, run_stamp
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.staleness import fault_of, unevolved
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
-from nnpdf_tools.theory.building.nodes import NODES
-from nnpdf_tools.theory.evolution import Evolution, unsupported_evolution
 from nnpdf_tools.theory.locations import operator_path
 
 _BATCH = 200  # replicas that share one pass through an operator
@@ -56,18 +56,6 @@ def evolve_members(run: Run) -> dict[str, Any]:
     return {"members": len(members), "evolved": len(missing)}
 
 
-def fault_of(
-    run: Run, theory: TheoryCard, replica: int, layout: SetLayout, xf: Float[Array, "x q parton"]
-) -> str | None:
-    fitted = hdf5.read(run.files.replica(replica), "replica", ["xf"])["xf"]
-    return evolution_fault(layout, xf, fitted, theory, run.card.fitting)
-
-
-def read_evolved(run: Run, replica: int) -> tuple[SetLayout, Float[Array, "x q parton"]]:
-    stored = hdf5.read(run.files.evolved(replica), "evolved", ["layout", "xf"])
-    return SetLayout(**stored["layout"]), stored["xf"]
-
-
 def _evolved(
     run: Run, replicas: list[int], operator: Path | None
 ) -> Iterator[tuple[SetLayout, Array]]:
@@ -86,9 +74,9 @@ def _eko(*, compiled: bool) -> Any:
     """Compiling eko takes minutes, which only computing an operator repays."""
     if not compiled:
         os.environ["NUMBA_DISABLE_JIT"] = "1"
-    from nnpdf_tools.theory import eko_operator
+    from nnpdf_tools.evolution import truncated
 
-    return eko_operator
+    return truncated
 
 
 def check_evolvable(theory: TheoryCard) -> None:
@@ -139,24 +127,3 @@ def _usable_cores() -> int:
 
 def _name(operator: Path | None) -> str:
     return operator.name if operator else "hoppet"
-
-
-def unevolved(run: Run, members: list[int], by: str | None = None) -> list[int]:
-    """Return the replicas that were not evolved, or not by this, or that were fitted anew since.
-
-    Those that were evolved before release 0.3 are checked now.
-    """
-    theory = read_theory(run.files.setup)
-
-    def is_evolved(replica: int) -> bool:
-        if not (path := run.files.evolved(replica)).exists():
-            return False
-        stored = hdf5.read(path, "evolved", ["replicas_digest", "evolved_by", "checked"])
-        is_current = stored["replicas_digest"] == run.files.digest([replica])
-        if not is_current or by not in (None, stored["evolved_by"]):
-            return False
-        return "checked" in stored or not fault_of(
-            run, theory, replica, *read_evolved(run, replica)
-        )
-
-    return [replica for replica in members if not is_evolved(replica)]

@@ -12,16 +12,16 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.pdf.header import Header, one_line
-from nnpdf_tools.pdf.locations import is_current
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
 from nnpdf_tools.pdf.writing import SetLayout, layout_entries, write_member
-from nnpdf_tools.stages.evolve import fault_of, read_evolved, unevolved
-from nnpdf_tools.stages.known_faults import KEY, known_faults
-from nnpdf_tools.stages.provenance import FILE_NAME, write_provenance
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_theory, run_stamp
+from nnpdf_tools.rundir.find_sets import is_current
+from nnpdf_tools.rundir.known_faults import KEY, known_faults
+from nnpdf_tools.rundir.provenance import FILE_NAME, write_provenance
+from nnpdf_tools.rundir.records import read_evolved, read_theory, run_stamp
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.staleness import fault_of, unevolved
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 
 # Written once. SetIndex 0 stands for an unregistered set; some readers need the key.
 _LEFT_TO_THE_USER = {"SetIndex": 0, "Authors": "", "Reference": "", "DataVersion": 1}
@@ -34,7 +34,7 @@ def export_lhapdf(run: Run) -> dict[str, Any]:
     if not is_exported(run, members):
         earlier = read_info(folder) if info_path(folder).exists() else Header()
         entries = _entries(run, members, earlier)
-        with replacing(folder) as draft:
+        with atomic_write(folder) as draft:
             draft.mkdir()
             layout, mean = _write_replicas(run, members, draft)
             write_member(member_path(draft, 0), layout, mean, "central")

@@ -18,7 +18,7 @@ from urllib.request import urlopen
 from nnpdf_tools.console import progress
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.pdf.reading import info_path
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.home import own_folder
 
 _TIMEOUT = 30  # seconds
@@ -60,7 +60,7 @@ def get(kind: str, name: str, source: str | None) -> dict[str, Any]:
     stem = KINDS[kind].prefix + (name.replace("_", "") if is_number else name)
     target = own_folder(KINDS[kind].folder) / (f"{stem}.tar" if kind == "eko" else stem)
     if not (was_there := target.exists()):
-        with replacing(target) as draft, TemporaryDirectory(dir=draft.parent) as scratch:
+        with atomic_write(target) as draft, TemporaryDirectory(dir=draft.parent) as scratch:
             archive = Path(scratch, "archive")
             if source is None or source.startswith(("http://", "https://")):
                 _download(KINDS[kind], stem, source, archive)

@@ -1,32 +1,38 @@
 """`nnpdf hyperscan`: share a scan's trials with other jobs, and sum it up."""
 
 import time
-from typing import Any, BinaryIO
+from typing import Any
 
-from nnpdf_tools.analysis.selection import select_trials
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
-from nnpdf_tools.stages.folds import FoldFitter
-from nnpdf_tools.stages.provenance import write_provenance
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.scan_checks import check_scan
-from nnpdf_tools.stages.setupfit import set_up
-from nnpdf_tools.storage.atomic import replacing
-from nnpdf_tools.storage.locks import lock, try_lock
-from nnpdf_tools.storage.ownership import Exceptions
-from nnpdf_tools.storage.trials import PROPOSED, Trial, finished, read_trials, write_trial
+from nnpdf_tools.rundir.provenance import write_provenance
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.trials import (
+    PROPOSED,
+    Trial,
+    finished,
+    read_trials,
+    select_trials,
+)
+from nnpdf_tools.scan.checks import check_scan
+from nnpdf_tools.scan.folds import FoldFitter
+from nnpdf_tools.scan.queue import TrialQueue
+from nnpdf_tools.setup.setting_up import set_up
+from nnpdf_tools.storage.atomic import atomic_write
+from nnpdf_tools.storage.locks import lock
+from nnpdf_tools.storage.ownership import FolderRules
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_EDITED_CARDS_STAY = Exceptions(stays=lambda name: name.endswith(".yml"))
+_EDITED_CARDS_STAY = FolderRules(stays=lambda name: name.endswith(".yml"))
 
 
 def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
     """Work until the trials 1 to `trials` have finished, here or in other jobs."""
-    ranks, queue, fitter = world(), _Queue(run, trials), None
+    ranks, queue, fitter = world(), TrialQueue(run, trials), None
     ranks.once(lambda: _prepare(run))
     while ranks.once(queue.has_work):
         fitter = fitter or FoldFitter(run, stack_width)
@@ -59,49 +65,12 @@ def _prepare(run: Run) -> None:
     set_up(run)
 
 
-class _Queue:
-    """A job holds a trial's lock while it fits it. A killed job's trial is thus free again."""
-
-    def __init__(self, run: Run, trials: int) -> None:
-        self._run, self._wanted = run, set(range(1, trials + 1))
-        self._held: BinaryIO | None = None
-
-    def has_work(self) -> bool:
-        return bool(self._unfinished(read_trials(self._run.files)))
-
-    def _unfinished(self, trials: list[Trial]) -> list[int]:
-        return sorted(self._wanted - {trial["id"] for trial in finished(trials)})
-
-    def claim(self) -> Trial | None:
-        from nnpdf_tools.stages.search_space import propose
-
-        files, card = self._run.files, self._run.card
-        assert card.hyperscan_config is not None, "the card was checked"
-        with lock(files.lock("scan")):
-            self._run.check_unchanged(files.folds, "folds")
-            trials = read_trials(files)
-            for number in self._unfinished(trials):
-                if held := try_lock(files.lock(f"trial_{number}")):
-                    self._held = held
-                    if not (trial := next((t for t in trials if t["id"] == number), None)):
-                        space, seed = card.hyperscan_config, card.nnseed
-                        trial = propose(space, card.parameters, seed, number, trials)
-                        write_trial(files, trial)
-                    return trial
-        return None
-
-    def finish(self, trial: Trial) -> None:
-        assert self._held is not None, "the trial was claimed"
-        with lock(self._run.files.lock("scan")), self._held:
-            write_trial(self._run.files, trial)
-
-
 def _sum_up(run: Run, select: int) -> dict[str, Any]:
     from nnpdf_tools.report.parts import save_section
     from nnpdf_tools.report.scan import scan_section
 
     folder = run.files.scan_summary
-    with lock(run.files.lock("scan")), replacing(folder, _EDITED_CARDS_STAY) as draft:
+    with lock(run.files.lock("scan")), atomic_write(folder, _EDITED_CARDS_STAY) as draft:
         trials = finished(read_trials(run.files))
         selected = select_trials(trials, select)
         draft.mkdir()

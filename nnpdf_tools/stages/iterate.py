@@ -5,11 +5,11 @@ from typing import Any
 from nnpdf_tools.analysis.pdfs import in_fit_basis, next_exponent_ranges
 from nnpdf_tools.card.loader import dump_card, explained
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.pdf.locations import is_current
 from nnpdf_tools.replicas.seeds import stream
+from nnpdf_tools.rundir.find_sets import is_current
+from nnpdf_tools.rundir.members import read_members
+from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.stages.export import export_lhapdf
-from nnpdf_tools.stages.members import read_members
-from nnpdf_tools.stages.run_state import Run
 
 
 def next_card(run: Run) -> dict[str, Any]:

@@ -6,30 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.pdfs import Curves, at_x
+from nnpdf_tools.analysis.pdfs import MemberValues, at_x
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
-from nnpdf_tools.pdf.bases import in_members
+from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import read_set
 from nnpdf_tools.report import data, pdfs, training, validation
 from nnpdf_tools.report.page import write_page
 from nnpdf_tools.report.parts import Section, Table
 from nnpdf_tools.report.scan import scan_section
-from nnpdf_tools.stages.evolve import read_evolved, unevolved
-from nnpdf_tools.stages.futuretest import future_chi2
-from nnpdf_tools.stages.kinematics import stored_kinematics
-from nnpdf_tools.stages.known_faults import find_pdf, known_faults
-from nnpdf_tools.stages.members import Members, read_members
-from nnpdf_tools.stages.provenance import write_provenance
-from nnpdf_tools.stages.report_state import MADE_FROM, fingerprint, is_reported
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import Setup, read_setup
+from nnpdf_tools.rundir.future import future_chi2
+from nnpdf_tools.rundir.known_faults import find_pdf, known_faults
+from nnpdf_tools.rundir.members import Members, read_members
+from nnpdf_tools.rundir.provenance import write_provenance
+from nnpdf_tools.rundir.records import Setup, read_evolved, read_setup
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.staleness import MADE_FROM, fingerprint, is_reported, unevolved
+from nnpdf_tools.rundir.trials import finished, read_trials
+from nnpdf_tools.setup.kinematics import stored_kinematics
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.ownership import read_listing
-from nnpdf_tools.storage.trials import finished, read_trials
 from nnpdf_tools.theory.convolution import convolve
 
 _HIGH_SCALE = 100.0
@@ -46,7 +45,7 @@ def write_report(run: Run, against: str | None) -> dict[str, Any]:
         mine = [(plot.name, plot.render()) for plot in track("Drawing figures", plots)]
         rendered = dict(ranks.gather(mine))
         if ranks.rank == 0:
-            with replacing(run.files.report) as draft:
+            with atomic_write(run.files.report) as draft:
                 write_page(draft, run.files.lhapdf.name, run.card.description, sections, rendered)
                 write_provenance(draft, run, members)
                 (draft / MADE_FROM).write_bytes(made_from.encode())
@@ -110,12 +109,14 @@ def _of_the_fit(run: Run, against: Path | None) -> Iterator[Section]:
 
 
 def _of_the_pdfs(run: Run, q0: float, members: Members, against: Path | None) -> Iterator[Section]:
-    def curves(sets: list[PdfSet], q: float) -> list[Curves]:
-        return [Curves(pdf.name, pdf.errors, pdf.xf(pdfs.X, q)) for pdf in sets]
+    def curves(sets: list[PdfSet], q: float) -> list[MemberValues]:
+        return [MemberValues(pdf.name, pdf.errors, pdf.xf(pdfs.X, q)) for pdf in sets]
 
     name, others = run.files.lhapdf.name, [read_set(against)] if against else []
     from_q0 = [pdf for pdf in others if pdf.reaches(pdfs.X, q0)]
-    by_scale = {q0: [Curves.of_replicas(name, at_x(members.xf, pdfs.X)), *curves(from_q0, q0)]}
+    by_scale = {
+        q0: [MemberValues.of_replicas(name, at_x(members.xf, pdfs.X)), *curves(from_q0, q0)]
+    }
     remark = "".join(f"{pdf.name} does not cover Q0. " for pdf in others if not from_q0)
     ids = [replica.id for replica in members.replicas]
     if unevolved(run, ids):
@@ -134,17 +135,19 @@ def _of_the_pdfs(run: Run, q0: float, members: Members, against: Path | None) ->
 
 def _datasets(
     run: Run, setup: Setup, members: Members, kinematics: dict[str, dict[str, Any]]
-) -> Iterator[data.Dataset]:
+) -> Iterator[data.DatasetResult]:
     for alone, points in setup.covariances(run.card).each_dataset():
         about = kinematics[name := alone.measurements[0].name]
         is_fitted, predictions = name in run.card.fitted, members.predictions[:, points]
-        yield data.Dataset(name, about["process"], is_fitted, alone, about["points"], predictions)
+        yield data.DatasetResult(
+            name, about["process"], is_fitted, alone, about["points"], predictions
+        )
 
 
 def _positivity(
     run: Run, setup: Setup, members: Members, kinematics: dict[str, dict[str, Any]]
 ) -> dict[str, tuple[Any, Any]]:
-    xf = in_members(at_x(members.xf, setup.tables.x), run.card.fitting.members)
+    xf = in_components(at_x(members.xf, setup.tables.x), run.card.fitting.components)
     predicted = convolve(setup.tables, xf.transpose(1, 2, 0))[len(setup.t0) :].T
     parts = np.split(predicted, np.cumsum(setup.constraint_sizes), axis=1)
     sets = {}

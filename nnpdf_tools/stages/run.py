@@ -3,18 +3,18 @@
 from typing import Any
 
 from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.fitting.enough import fit_enough
+from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.mpi import world
-from nnpdf_tools.stages.enough import fit_enough
+from nnpdf_tools.rundir.records import read_theory
+from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.stages.evolve import check_evolvable, evolve_members
 from nnpdf_tools.stages.export import export_lhapdf
-from nnpdf_tools.stages.fit import Fit
 from nnpdf_tools.stages.report import write_report
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_theory
 
 
 def run_everything(run: Run, stack_width: int | None, thresholds: Thresholds) -> dict[str, Any]:
-    ranks, fit = world(), Fit(run, stack_width)
+    ranks, fit = world(), FitJob(run, stack_width)
     ranks.once(lambda: check_evolvable(read_theory(run.files.setup)))
     result = fit_enough(run, fit, thresholds)
     evolve_members(run)

@@ -1,54 +1,10 @@
-"""`nnpdf setupfit`: put the data, their t0 covariance and the FK tables into one file.
+"""`nnpdf setupfit`: put the data, their t0 covariance and the FK tables into one file."""
 
-Of the jobs on one run, one at a time holds the lock `setup` to change it. Those that fit share the
-lock `fitting`, and while any does, the run stays with its card.
-"""
+from typing import Any
 
-from typing import Any, BinaryIO
-
-from nnpdf_tools.errors import InputError
-from nnpdf_tools.stages.changed_inputs import is_set_up
-from nnpdf_tools.stages.run_state import Run
-from nnpdf_tools.stages.stored import read_setup, write_setup
-from nnpdf_tools.storage.atomic import remove_abandoned_drafts
-from nnpdf_tools.storage.locks import lock, shared_lock, try_lock
-
-
-def set_up(run: Run) -> None:
-    """Make the set-up file, unless the run has one for this card."""
-    if is_set_up(run):
-        run.check_replicas()
-        if not run.has_its_card:
-            hold_setup(run).close()
-    else:
-        # Imported here, so that a fit on a finished set-up file needs no data or theory library.
-        from nnpdf_tools.stages.assembly import Assembly
-
-        run.check_results()
-        run.check_overwriting()
-        assembly = Assembly(run)
-        with lock(run.files.lock("setup")):  # of several jobs, one does the work
-            if not is_set_up(run):
-                check_nobody_fits(run)
-                write_setup(run.files.setup, run.card, assembly.build())
-    remove_abandoned_drafts(run.files.path)
-
-
-def hold_setup(run: Run) -> BinaryIO:
-    """Keep the run for this card, until the file that is returned is closed."""
-    with lock(run.files.lock("setup")):
-        run.check_unchanged(run.files.setup, "set-up")
-        run.keep_card()
-        return shared_lock(run.files.lock("fitting"))
-
-
-def check_nobody_fits(run: Run) -> None:
-    if (free := try_lock(run.files.lock("fitting"))) is None:
-        raise InputError(
-            f"Another job is fitting {run.files.path} with another card or other inputs than "
-            f"{run.source} has. Give each card its own run directory with -o."
-        )
-    free.close()
+from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.setting_up import set_up
 
 
 def set_up_and_describe(run: Run) -> dict[str, Any]:

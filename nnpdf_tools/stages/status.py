@@ -3,15 +3,14 @@
 from typing import Any
 
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.stages.changed_inputs import is_set_up
-from nnpdf_tools.stages.evolve import unevolved
+from nnpdf_tools.fitting.job import replica_summary
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.staleness import fingerprint, is_reported, unevolved
+from nnpdf_tools.rundir.trials import finished, read_trials
+from nnpdf_tools.setup.changed_inputs import is_set_up
 from nnpdf_tools.stages.export import is_exported
-from nnpdf_tools.stages.fit import replica_summary
-from nnpdf_tools.stages.report_state import fingerprint, is_reported
-from nnpdf_tools.stages.run_state import Run
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
-from nnpdf_tools.storage.trials import finished, read_trials
 
 
 def describe(run: Run) -> dict[str, Any]:

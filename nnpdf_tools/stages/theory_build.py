@@ -14,9 +14,9 @@ from nnpdf_tools.card.loader import load, load_card
 from nnpdf_tools.card.theory_changes import TheoryChanges
 from nnpdf_tools.card.values import THEORY_NAME
 from nnpdf_tools.console import notice, progress
-from nnpdf_tools.data.catalogue import Entry, find_dataset
+from nnpdf_tools.data.catalogue import Dataset, find_dataset
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
-from nnpdf_tools.errors import InputError, Search
+from nnpdf_tools.errors import ErrorCollector, InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.home import own_folder
@@ -95,9 +95,9 @@ def _plan(
     theory = base.model_copy(update=given | reset | {"ID": name})
     check_buildable(theory)
 
-    search = Search()
-    sources = dict(_sources(datasets, grids, search))
-    search.report(f"Theory {name} cannot be built")
+    errors = ErrorCollector()
+    sources = dict(_sources(datasets, grids, errors))
+    errors.raise_if_any(f"Theory {name} cannot be built")
     jobs = [_Job(table_path(folder, table), source) for table, source in sources.items()]
     missing = sorted((job for job in jobs if not job.is_done), key=lambda job: -job.bins)
     if any(job.needs_yadism for job in missing) and not find_spec("yadism"):
@@ -129,10 +129,10 @@ def _check_same_theory(folder: Path, theory: TheoryCard, jobs: list[_Job]) -> No
 
 
 def _sources(
-    datasets: Sequence[str], grids: Path | None, search: Search
+    datasets: Sequence[str], grids: Path | None, errors: ErrorCollector
 ) -> Iterator[tuple[str, Definition | Path]]:
     for dataset, variants in (pair for given in datasets for pair in _listed(given)):
-        yield from (search.find(_sources_of, dataset, variants, grids) or {}).items()
+        yield from (errors.attempt(_sources_of, dataset, variants, grids) or {}).items()
 
 
 def _listed(given: str) -> list[tuple[str, tuple[str, ...]]]:
@@ -169,7 +169,7 @@ def _sources_of(
     return sources
 
 
-def _check_bins(entry: Entry, grids: list[Path]) -> None:
+def _check_bins(entry: Dataset, grids: list[Path]) -> None:
     """Bins are matched to points by their order. The denominator of a ratio may have just one."""
     bins = sum(read_grid(path).bins() for path in grids)
     if bins != entry.size and not (bins == 1 and entry.recipe and len(entry.recipe.operands) == 2):

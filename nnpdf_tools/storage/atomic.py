@@ -20,7 +20,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextmanager
-def replacing(path: Path, exceptions: ownership.Exceptions | None = None) -> Iterator[Path]:
+def atomic_write(path: Path, rules: ownership.FolderRules | None = None) -> Iterator[Path]:
     """Yield a place to write a file or a folder, which then takes the place of `path`."""
     place = path.resolve() if path.is_symlink() and path.is_dir() else path  # the link stays
     if place.is_dir() and not os.access(place, os.W_OK):
@@ -34,7 +34,7 @@ def replacing(path: Path, exceptions: ownership.Exceptions | None = None) -> Ite
             with file.open("rb") as written:
                 os.fsync(written.fileno())
         if draft.is_dir():
-            ownership.carry_over(place, draft, exceptions or ownership.Exceptions())
+            ownership.carry_over(place, draft, rules or ownership.FolderRules())
             if place.is_dir():
                 place.rename(scratch / _REPLACED)
         else:
@@ -68,7 +68,7 @@ def remove_abandoned_drafts(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
@@ -83,5 +83,5 @@ def write_editable(path: Path, text: str) -> None:
     ownership.set_aside_if_edited(path)
     write_text(path, text)
     marks = ownership.read_listing(path.parent) | {path.name: sha256(text.encode()).hexdigest()}
-    with replacing(path.with_name(ownership.LISTING)) as draft:
+    with atomic_write(path.with_name(ownership.LISTING)) as draft:
         draft.write_bytes(ownership.listing_text(marks))

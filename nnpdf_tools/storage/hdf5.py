@@ -13,7 +13,7 @@ import numpy as np
 
 from nnpdf_tools import __version__
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     with h5py.File(image, "w", alignment_threshold=1024, alignment_interval=ALIGNMENT) as file:
         file.attrs.update(format=f"nnpdf-tools {kind}", version=FORMAT_VERSION, writer=__version__)
         _write_group(file, content)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(image.getbuffer())
 
 

@@ -20,7 +20,7 @@ from nnpdf_tools.storage.digests import sha256_of
 LISTING = ".written-by-nnpdf"
 
 
-class Exceptions(NamedTuple):
+class FolderRules(NamedTuple):
     """What a folder does with others' files, where it departs from the rule of `carry_over`."""
 
     # Whether an edit of this file takes the place of our new version.
@@ -40,7 +40,7 @@ def listing_text(marks: dict[str, str]) -> bytes:
     return os.fsencode("".join(f"{mark}  {name}\n" for name, mark in sorted(marks.items())))
 
 
-def carry_over(old: Path, draft: Path, exceptions: Exceptions) -> None:
+def carry_over(old: Path, draft: Path, rules: FolderRules) -> None:
     """Prepare a draft to take the place of a folder.
 
     Others' files, folders and links stay where they are, and all keep their modes. A file of
@@ -55,7 +55,7 @@ def carry_over(old: Path, draft: Path, exceptions: Exceptions) -> None:
     aside = []
     for name in entries:
         source, target = old / name, draft / name
-        is_outdated = exceptions.is_outdated(name, changed)
+        is_outdated = rules.is_outdated(name, changed)
         if _is_folder(source) and name not in new:
             if name not in our_folders and not is_outdated:
                 target.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ def carry_over(old: Path, draft: Path, exceptions: Exceptions) -> None:
                 shutil.copymode(source, target)
         elif _is_folder(source) or _is_folder(target):
             raise _in_the_way(source)
-        elif exceptions.stays(name) and (name in new or name not in unknown):
+        elif rules.stays(name) and (name in new or name not in unknown):
             target.unlink(missing_ok=True)
             _link(source, target)
         elif name in ours or is_outdated:

@@ -1,1 +1,1 @@
-"""From a PDF to predictions: FK tables, their convolution, and evolution."""
+"""From a PDF to predictions: FK tables and their convolution."""

@@ -13,14 +13,14 @@ from nnpdf_tools.arrays import Array, Bool, Float, Int, Tensor
 ZERO_ROW, UNIT_ROW, FIRST_TABLE_ROW = 0, 1, 2
 
 
-class Forms(NamedTuple):
+class HadronicTables(NamedTuple):
     """Hadronic rows as symmetric quadratic forms f.S.f, on the columns that they depend on."""
 
     columns: Int[Array, "n"]
     matrices: Float[Array, "row n n"]
 
 
-class Convolution(NamedTuple):
+class PackedTables(NamedTuple):
     """The FK tables of many observables, acting on one vector of x f per (x node, flavour).
 
     The rows are numbered 0, 1, then those of `linear`, then those of each of `quadratic`.
@@ -30,7 +30,7 @@ class Convolution(NamedTuple):
     x: Float[Array, "x"]
     uses: Int[Array, "x"]  # how many tables depend on each node
     linear: Float[Array, "row column"]
-    quadratic: tuple[Forms, ...]
+    quadratic: tuple[HadronicTables, ...]
     numerator: Int[Array, "point"]
     subtracted: Int[Array, "point"]
     denominator: Int[Array, "point"]
@@ -40,8 +40,8 @@ class Convolution(NamedTuple):
 
     def with_rows(
         self, linear: Float[Array, "row column"], terms: Int[Array, "3 point"]
-    ) -> "Convolution":
-        return Convolution(self.x, self.uses, linear, self.quadratic, *terms.astype(np.int32))
+    ) -> "PackedTables":
+        return PackedTables(self.x, self.uses, linear, self.quadratic, *terms.astype(np.int32))
 
     def is_linear(self) -> Bool[Array, "point"]:
         """Tell which points are plain rows of `linear`."""
@@ -71,7 +71,7 @@ class Tangents(NamedTuple):
 
 
 def tangents_at(
-    tables: Convolution, xf: Float[Tensor, "x flavour pdf"], ops: ModuleType = np
+    tables: PackedTables, xf: Float[Tensor, "x flavour pdf"], ops: ModuleType = np
 ) -> Tangents:
     """Make the one pass through the hadronic tables."""
     f, slopes = ops.reshape(xf, (-1, xf.shape[-1])), []
@@ -83,7 +83,7 @@ def tangents_at(
 
 
 def convolve(
-    tables: Convolution,
+    tables: PackedTables,
     xf: Float[Tensor, "x flavour pdf"],
     algebra: Algebra = _NUMPY,
     tangents: Tangents | None = None,

@@ -1,4 +1,4 @@
-"""Pack observables into a Convolution: rotated to the PDF's basis, and trimmed of their zeros."""
+"""Pack observables into a PackedTables: rotated to the PDF's basis, and trimmed of their zeros."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,8 +10,8 @@ from nnpdf_tools.theory.convolution import (
     FIRST_TABLE_ROW,
     UNIT_ROW,
     ZERO_ROW,
-    Convolution,
-    Forms,
+    HadronicTables,
+    PackedTables,
 )
 from nnpdf_tools.theory.fktable import FkTable
 from nnpdf_tools.theory.observables import Observable
@@ -36,7 +36,7 @@ def pack(
     observables: Iterable[Observable],
     basis: Float[Array, "evolution flavour"],
     hadronic_dtype: type = np.float64,
-) -> Convolution:
+) -> PackedTables:
     """Prepare the observables for PDFs whose flavours give the evolution basis through `basis`."""
     terms: dict[str, list[_Row | int]] = {"numerator": [], "subtracted": [], "denominator": []}
     rows: list[_Row] = []
@@ -67,7 +67,7 @@ def pack(
         term: np.array([row if isinstance(row, int) else row.number for row in used], np.int32)
         for term, used in terms.items()
     }
-    return Convolution(x, uses.astype(np.int32), linear, tuple(map(_forms, groups)), **numbers)
+    return PackedTables(x, uses.astype(np.int32), linear, tuple(map(_forms, groups)), **numbers)
 
 
 def _rotated_rows(
@@ -106,10 +106,10 @@ def _groups(rows: list[_Row]) -> list[list[_Row]]:
     return list(groups.values())
 
 
-def _forms(group: list[_Row]) -> Forms:
+def _forms(group: list[_Row]) -> HadronicTables:
     columns = group[0].columns
     matrices = np.zeros((len(group), len(columns), len(columns)), group[0].weights.dtype)
     for matrix, row in zip(matrices, group, strict=True):
         places = np.searchsorted(columns, row.columns)
         matrix[np.ix_(places, places) if len(places) < len(columns) else ...] = row.weights
-    return Forms(columns.astype(np.int32), matrices)
+    return HadronicTables(columns.astype(np.int32), matrices)

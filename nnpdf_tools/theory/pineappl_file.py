@@ -21,7 +21,7 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import silenced
 from nnpdf_tools.errors import InputError, StageError, Stopped
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
-from nnpdf_tools.storage.atomic import replacing
+from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.theory.fktable import FkTable
 
 _PROTON = 2212
@@ -107,7 +107,10 @@ def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str
     hadrons, scale = range(table.hadrons), ScaleFuncForm.Scale(0)
     grid = Grid(
         PidBasis.Evol,
-        [Channel([([_IDS[member] for member in channel], 1.0)]) for channel in table.channels],
+        [
+            Channel([([_IDS[component] for component in channel], 1.0)])
+            for channel in table.channels
+        ],
         [Order(0, 0, 0, 0, 0)],
         BinsWithFillLimits.from_fill_limits(np.arange(len(table) + 1.0).tolist()),
         [Conv(ConvType(polarized=False, time_like=False), _PROTON) for _ in hadrons],
@@ -122,6 +125,9 @@ def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str
             grid.set_subgrid(0, *place, ImportSubgridV1(weights.astype(float)[None], nodes).into())
     for key, value in provenance.items():
         grid.set_metadata(key, value)
-    with replacing(path) as draft, panics_as(f"{path} cannot be written. Make room.", StageError):
+    with (
+        atomic_write(path) as draft,
+        panics_as(f"{path} cannot be written. Make room.", StageError),
+    ):
         PineapplTable(grid).write_lz4(str(draft))
         PineapplTable.read(str(draft))  # in case a full disk cut it short

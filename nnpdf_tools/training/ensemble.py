@@ -14,18 +14,18 @@ from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.replicas.workshop import Workshop
+from nnpdf_tools.replicas.tables import TrainingTables
 from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
-from nnpdf_tools.training.problem import Outcome, Progress, Task, make_problem
+from nnpdf_tools.training.problem import Progress, Task, TrainingResult, make_problem
 from nnpdf_tools.training.trainer import Report, Trainer, default_width
 
 _MOST_WEIGHTS_IN_A_STACK = 10**8
 
 
 @dataclass(frozen=True)
-class Order:
+class ReplicaInput:
     """A replica to fit. `reduced` has the covariance of `data`."""
 
     replica: int
@@ -37,12 +37,12 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedReplica:
     """A replica that failed has no PDF."""
 
-    order: Order
+    given: ReplicaInput
     sample: Sample
-    outcome: Outcome
+    outcome: TrainingResult
     xf: Float[Array, "grid parton"] | None = None
     prediction: Float[Array, "point"] | None = None
 
@@ -50,13 +50,13 @@ class Fitted:
 class Ensemble:
     """Fits replicas with the settings of one card, compiling once."""
 
-    def __init__(self, workshop: Workshop, card: Card, width: int | None = None) -> None:
-        device = backend.use_device(workshop.rank_in_node)
+    def __init__(self, tables: TrainingTables, card: Card, width: int | None = None) -> None:
+        device = backend.use_device(tables.rank_in_node)
         backend.use_precision(card.double_precision)
-        self._card, self._tables = card, workshop.tables
-        self.model = Model(card.parameters, card.fitting, workshop.tables)
+        self._card, self._tables = card, tables.full
+        self.model = Model(card.parameters, card.fitting, tables.full)
         self.problem = make_problem(
-            self.model, workshop.reduction.tables, card, workshop.constraint_sizes
+            self.model, tables.reduction.tables, card, tables.constraint_sizes
         )
         self.width = width or default_width(self.problem, device)
         if self.width * card.parameters.weights > _MOST_WEIGHTS_IN_A_STACK:
@@ -67,33 +67,35 @@ class Ensemble:
         self.recipe = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
         self._trainer = Trainer(self.problem, self.width)
 
-    def fit(self, orders: Iterable[Order], report: Report = lambda _: None) -> Iterator[Fitted]:
+    def fit(
+        self, inputs: Iterable[ReplicaInput], report: Report = lambda _: None
+    ) -> Iterator[FittedReplica]:
         """Yield the replicas in the order in which they stop."""
-        return map(self._finish, self._trainer.train(map(self.task, orders), report))
+        return map(self._finish, self._trainer.train(map(self.task, inputs), report))
 
-    def unfinished(self) -> list[tuple[Order, Progress]]:
-        return [(order, progress) for (order, _), progress in self._trainer.unfinished()]
+    def unfinished(self) -> list[tuple[ReplicaInput, Progress]]:
+        return [(given, progress) for (given, _), progress in self._trainer.unfinished()]
 
-    def task(self, order: Order) -> Task:
-        seed, sample = self._card.nnseed, draw_sample(self._card, order.data, order.replica)
+    def task(self, given: ReplicaInput) -> Task:
+        seed, sample = self._card.nnseed, draw_sample(self._card, given.data, given.replica)
         return Task(
-            label=(order, sample),
-            forms=order.reduced.chi2_forms(sample),
-            weights=order.start or self.model.draw_weights(seed, order.replica),
-            key=int(stream(seed, "steps", order.replica).integers(2**31)),
-            progress=order.progress,
+            label=(given, sample),
+            forms=given.reduced.chi2_forms(sample),
+            weights=given.start or self.model.draw_weights(seed, given.replica),
+            key=int(stream(seed, "steps", given.replica).integers(2**31)),
+            progress=given.progress,
         )
 
-    def _finish(self, outcome: Outcome) -> Fitted:
-        order, sample = outcome.label
+    def _finish(self, outcome: TrainingResult) -> FittedReplica:
+        given, sample = outcome.label
         if outcome.status != "ok":
-            return Fitted(order, sample, outcome)
+            return FittedReplica(given, sample, outcome)
         xf = self.model.evaluate(outcome.weights, np.concatenate([X_GRID, self._tables.x]))
         if not np.isfinite(xf).all():  # beyond the x that it was trained on
-            return Fitted(order, sample, replace(outcome, status="diverged"))
+            return FittedReplica(given, sample, replace(outcome, status="diverged"))
         on_grid, on_tables = np.split(xf, [len(X_GRID)])
         # In the precision of the hadronic tables, or numpy would convert them all each time.
         tangents = tangents_at(self._tables, backend.rounded(on_tables[:, :, None]))
         predicted = convolve(self._tables, on_tables[:, :, None], tangents=tangents)
-        partons = on_grid @ fit_to_partons(self._card.fitting.members).T
-        return Fitted(order, sample, outcome, partons, predicted[: len(sample.target), 0])
+        partons = on_grid @ fit_to_partons(self._card.fitting.components).T
+        return FittedReplica(given, sample, outcome, partons, predicted[: len(sample.target), 0])

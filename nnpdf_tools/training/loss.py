@@ -8,7 +8,7 @@ from keras import ops
 from nnpdf_tools.arrays import Float, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.theory.convolution import Algebra, Convolution, Tangents, block_product, convolve
+from nnpdf_tools.theory.convolution import Algebra, PackedTables, Tangents, block_product, convolve
 
 _ELU_ALPHA = 1e-7
 
@@ -16,7 +16,7 @@ _ELU_ALPHA = 1e-7
 class Objective(NamedTuple):
     """What all replicas share. The tables predict the coordinates, then the constraints' points."""
 
-    tables: Convolution
+    tables: PackedTables
     transposed: Float[Tensor, "column row"]  # of `tables.linear`
     positivity: Float[Tensor, "constrained_point set"]  # 1 where a point belongs to a set
     integrability: Float[Tensor, "constrained_point set"]
@@ -30,7 +30,7 @@ class Terms(NamedTuple):
 
 
 def loss_terms(
-    xf: Float[Tensor, "replica*candidate member x"],
+    xf: Float[Tensor, "replica*candidate component x"],
     objective: Objective,
     forms: Chi2Forms,
     multipliers: Float[Tensor, "replica constrained_point"],

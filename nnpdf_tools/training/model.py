@@ -11,11 +11,11 @@ from keras import ops
 from nnpdf_tools.arrays import Array, Float, Int, Tensor
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import Parameters
-from nnpdf_tools.pdf.bases import flavours_to_members
+from nnpdf_tools.pdf.bases import flavours_to_components
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, SumRules, sum_rules
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.theory.convolution import Convolution
+from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.network import Layers, draw_layers, dropout_layer, run_network
 from nnpdf_tools.training.randomness import uniform
@@ -37,11 +37,11 @@ class Nodes(NamedTuple):
 
 
 class Model:
-    def __init__(self, settings: Parameters, fitting: Fitting, tables: Convolution) -> None:
+    def __init__(self, settings: Parameters, fitting: Fitting, tables: PackedTables) -> None:
         self.settings, self._fitting = settings, fitting
         points = settings.feature_scaling_points
         self._scaling = feature_scaling(tables.x, tables.uses, points) if points else None
-        self._rotation = flavours_to_members(fitting.flavours, fitting.members)
+        self._rotation = flavours_to_components(fitting.flavours, fitting.components)
         self._limits = np.array([(fl.smallx, fl.largex or (0, 0)) for fl in fitting.basis], float)
         self._trainable = np.array([[fl.trainable] for fl in fitting.basis])
 
@@ -62,7 +62,7 @@ class Model:
         return new._replace(exponents=ops.where(self._trainable, clamped, old.exponents))
 
     def nodes(self, x: Float[Array, "x"], count: int = TRAINING_NODES) -> Nodes:
-        rules = sum_rules(self._fitting.members, self._fitting.sum_rules, count)
+        rules = sum_rules(self._fitting.components, self._fitting.sum_rules, count)
         x = np.concatenate([x, rules.x])
         logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
         inputs = self._scaling(np.append(x, 1))[None] if self._scaling else np.stack([x, logs[0]])
@@ -84,7 +84,7 @@ class Model:
 
     def xf(
         self, weights: Weights, nodes: Nodes, dropout: Tensor | None = None
-    ) -> Float[Tensor, "replica member x"]:
+    ) -> Float[Tensor, "replica component x"]:
         """Return the normalised PDF in the evolution basis, at the x that `nodes` was made for."""
         network = run_network(self.settings, weights.layers, nodes.inputs, dropout)
         if self._scaling:
@@ -109,7 +109,7 @@ class Model:
 
     def evaluate(
         self, weights: Weights, x: Float[Array, "x"], count: int = RESULT_NODES
-    ) -> Float[Array, "x member"]:
+    ) -> Float[Array, "x component"]:
         """Return the PDF of one replica, with its sum rules imposed on `count` nodes."""
         stack_of_one = Weights(tuple(w[None] for w in weights.layers), weights.exponents[None])
         return np.asarray(self.xf(*backend.to_device((stack_of_one, self.nodes(x, count)))), float)[

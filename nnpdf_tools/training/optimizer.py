@@ -20,7 +20,7 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
 Slots = tuple[Tensor, ...]  # what an optimiser remembers of one tensor
 
 
-class Memory(NamedTuple):
+class OptimizerState(NamedTuple):
     slots: tuple[Slots, ...]
     momentum_product: Float[Tensor, "replica"]
 
@@ -88,11 +88,11 @@ _RULES: dict[str, tuple[Callable[..., Slots], tuple[float, ...]]] = {
 }
 
 
-def initial_memory(settings: Optimizer, weights: Weights) -> Memory:
+def initial_optimizer_state(settings: Optimizer, weights: Weights) -> OptimizerState:
     """Return the state of one replica before its first step."""
     starts = _RULES[settings.optimizer_name][1] if settings.optimizer_name in _RULES else ()
     slots = tuple(tuple(np.full(w.shape, float(s)) for s in starts) for w in tree.flatten(weights))
-    return Memory(slots, np.ones(()))
+    return OptimizerState(slots, np.ones(()))
 
 
 def per_replica(value: Float[Tensor, "replica"], like: Float[Tensor, "replica ..."]) -> Tensor:
@@ -103,12 +103,12 @@ def update(
     settings: Optimizer,
     weights: Weights,
     gradients: Weights,
-    memory: Memory,
+    optimizer_state: OptimizerState,
     steps_done: Int[Tensor, "replica"],
-) -> tuple[Weights, Memory]:
+) -> tuple[Weights, OptimizerState]:
     t = backend.floats(steps_done + 1)
     mu, next_mu = (_BETA_1 * (1 - 0.5 * ops.exp(s * np.log(0.96).item())) for s in (t, t + 1))
-    product = memory.momentum_product * mu
+    product = optimizer_state.momentum_product * mu
     clock = (
         *(-ops.expm1(t * np.log(beta).item()) for beta in (_BETA_1, _BETA_2)),
         next_mu / (1 - product * next_mu),
@@ -118,11 +118,11 @@ def update(
     clipped = [_clipped(g, settings.clipnorm, range(2, len(g.shape))) for g in gradients.layers]
     clipped.append(ops.clip(gradients.exponents, -settings.clipnorm, settings.clipnorm))
     rule, stepped, slots = _RULES[settings.optimizer_name][0], [], []
-    for w, g, old in zip(tree.flatten(weights), clipped, memory.slots, strict=True):
+    for w, g, old in zip(tree.flatten(weights), clipped, optimizer_state.slots, strict=True):
         change, *new = rule(_Clock(*(per_replica(value, w) for value in clock)), g, *old)
         stepped.append(w - settings.rate * change)
         slots.append(tuple(new))
-    return Weights(tuple(stepped[:-1]), stepped[-1]), Memory(tuple(slots), product)
+    return Weights(tuple(stepped[:-1]), stepped[-1]), OptimizerState(tuple(slots), product)
 
 
 def _clipped(gradient: Float[Tensor, "replica net ..."], clipnorm: float, axes: range) -> Tensor:

@@ -9,11 +9,11 @@ from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.theory.convolution import Convolution
+from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.training.loss import Objective, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
 
-_STRETCH = 25
+_CHUNK = 25
 _LARGE_NETWORK = 10**5  # weights: too many to hold for each step, and as costly as exact tables
 
 
@@ -24,7 +24,7 @@ class Problem:
     model: Model
     objective: Objective
     schedule: Float[Array, "constrained_point 2"]  # the first lambda, and its factor
-    stretch: int  # how many steps are judged together
+    chunk: int  # how many steps are judged together
     linearised: bool
 
     @property
@@ -58,7 +58,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     label: Any
     status: str  # "ok", or why there is no result
     weights: Weights
@@ -69,7 +69,7 @@ class Outcome:
 
 
 def make_problem(
-    model: Model, tables: Convolution, card: Card, constraint_sizes: Int[Array, "set"]
+    model: Model, tables: PackedTables, card: Card, constraint_sizes: Int[Array, "set"]
 ) -> Problem:
     """`constraint_sizes` counts the points of each constraint. Those not in the card are off."""
     settings, positive = model.settings, len(card.positivity.posdatasets)
@@ -86,6 +86,6 @@ def make_problem(
         model,
         objective,
         membership @ schedules,
-        stretch=1 if is_large else _STRETCH,
+        chunk=1 if is_large else _CHUNK,
         linearised=bool(tables.quadratic and not exact),
     )

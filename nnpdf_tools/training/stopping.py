@@ -11,7 +11,7 @@ from nnpdf_tools.card.parameters import Parameters
 NEVER = -1
 
 
-class Figures(NamedTuple):
+class StepMetrics(NamedTuple):
     """What a step is judged by."""
 
     step: Int[Tensor, "replica"]  # how many updates came before it
@@ -21,7 +21,7 @@ class Figures(NamedTuple):
     is_positive: Bool[Tensor, "replica"]
 
 
-class Record(NamedTuple):
+class EarlyStoppingState(NamedTuple):
     monitored: Float[Tensor, "replica"]
     chi2: Float[Tensor, "replica 2"]  # at the best step
     best_step: Int[Tensor, "replica"]
@@ -30,50 +30,50 @@ class Record(NamedTuple):
     diverged: Bool[Tensor, "replica"]
 
 
-def initial_record() -> Record:
+def initial_early_stopping() -> EarlyStoppingState:
     never, no = np.array(NEVER, np.int32), np.array(False)
-    return Record(np.array(np.inf), np.full(2, np.nan), never, never, no, no)
+    return EarlyStoppingState(np.array(np.inf), np.full(2, np.nan), never, never, no, no)
 
 
-def judge(
+def update(
     settings: Parameters,
-    record: Record,
-    now: Figures,
+    early_stopping: EarlyStoppingState,
+    now: StepMetrics,
     weight: Float[Tensor, "replica"] | float = 1.0,
-) -> Record:
-    """A stopped replica's record stays as it is.
+) -> EarlyStoppingState:
+    """A stopped replica's early_stopping stays as it is.
 
     Steps may be skipped between two calls. A best step is then in time if it ends a chain of
     improvements, however long. `weight` scales threshold_chi2 as the datasets' weights scale chi2.
     """
-    running, finite = record.stop_step == NEVER, ops.isfinite(now.loss + now.monitored)
+    running, finite = early_stopping.stop_step == NEVER, ops.isfinite(now.loss + now.monitored)
     low_chi2 = now.chi2[:, 1] < settings.threshold_chi2 * weight
     is_best = (
         running
         & finite
         & (now.step <= settings.epochs)
-        & (now.monitored < record.monitored - settings.stopping_delta)
+        & (now.monitored < early_stopping.monitored - settings.stopping_delta)
         & now.is_positive
-        & (low_chi2 | (record.best_step != NEVER))
+        & (low_chi2 | (early_stopping.best_step != NEVER))
     )
-    best_step = ops.where(is_best, now.step, record.best_step)
+    best_step = ops.where(is_best, now.step, early_stopping.best_step)
     patient = ops.where(best_step == NEVER, settings.epochs, best_step + settings.patience)
     last_step = ops.minimum(patient, settings.epochs)
     stops = running & (~finite | (now.step >= last_step))
-    return Record(
-        monitored=ops.where(is_best, now.monitored, record.monitored),
-        chi2=ops.where(is_best[:, None], now.chi2, record.chi2),
+    return EarlyStoppingState(
+        monitored=ops.where(is_best, now.monitored, early_stopping.monitored),
+        chi2=ops.where(is_best[:, None], now.chi2, early_stopping.chi2),
         best_step=best_step,
-        stop_step=ops.where(stops, ops.minimum(now.step, last_step), record.stop_step),
-        reached_chi2=record.reached_chi2 | (running & low_chi2),
-        diverged=record.diverged | (running & ~finite),
+        stop_step=ops.where(stops, ops.minimum(now.step, last_step), early_stopping.stop_step),
+        reached_chi2=early_stopping.reached_chi2 | (running & low_chi2),
+        diverged=early_stopping.diverged | (running & ~finite),
     )
 
 
-def status(record: Record) -> str:
+def status(early_stopping: EarlyStoppingState) -> str:
     """Return "ok", or why a stopped replica has no result."""
-    if record.best_step != NEVER:
+    if early_stopping.best_step != NEVER:
         return "ok"
-    if record.diverged:
+    if early_stopping.diverged:
         return "diverged"
-    return "never met positivity" if record.reached_chi2 else "never met threshold_chi2"
+    return "never met positivity" if early_stopping.reached_chi2 else "never met threshold_chi2"

@@ -10,8 +10,8 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
-from nnpdf_tools.replicas.workshop import Workshop
-from nnpdf_tools.training.ensemble import Ensemble, Order
+from nnpdf_tools.replicas.tables import TrainingTables
+from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 from nnpdf_tools.training.model import Weights
 
 _REPLICAS = 4
@@ -31,9 +31,9 @@ _LARGE_X = {"g": 4.0}
 class T0Finder:
     """Its settings and seeds are fixed, but for the precision, so T0 is that of data and theory."""
 
-    def __init__(self, workshop: Workshop, card: Card) -> None:
-        self._workshop = workshop
-        self._ensemble = Ensemble(workshop, _quick_card(card), _REPLICAS)
+    def __init__(self, tables: TrainingTables, card: Card) -> None:
+        self._tables = tables
+        self._ensemble = Ensemble(tables, _quick_card(card), _REPLICAS)
 
     def find(
         self, covariance: Callable[[Float[Array, "point"] | None], Data]
@@ -46,10 +46,10 @@ class T0Finder:
         starts: dict[int, Weights] = {}
         t0 = np.nan_to_num(data.central)
         for round_ in range(_ROUNDS):
-            reduced = self._workshop.reduced(data, t0)
-            orders = [Order(r, data, reduced, start=starts.get(r)) for r in range(_REPLICAS)]
-            fits = sorted(self._ensemble.fit(orders), key=lambda fit: fit.order.replica)
-            starts = {f.order.replica: f.outcome.weights for f in fits if f.prediction is not None}
+            reduced = self._tables.reduced(data, t0)
+            inputs = [ReplicaInput(r, data, reduced, start=starts.get(r)) for r in range(_REPLICAS)]
+            fits = sorted(self._ensemble.fit(inputs), key=lambda fit: fit.given.replica)
+            starts = {f.given.replica: f.outcome.weights for f in fits if f.prediction is not None}
             if not starts:
                 break
             # A median, since now and then a replica stalls.
@@ -67,7 +67,7 @@ def _errors(data: Data) -> Float[Array, "included"]:
 
 
 def _quick_card(card: Card) -> Card:
-    members = card.fitting.members
+    components = card.fitting.components
     basis = [
         {
             "fl": name,
@@ -75,13 +75,13 @@ def _quick_card(card: Card) -> Card:
             "largex": [_LARGE_X.get(name, 2.5)] * 2,
             "trainable": False,
         }
-        for name in members
+        for name in components
     ]
-    fitbasis = {7: "NN31PC", 8: "EVOL", 9: "CCBAR_ASYMM"}[len(members)]
+    fitbasis = {7: "NN31PC", 8: "EVOL", 9: "CCBAR_ASYMM"}[len(components)]
     return card.model_copy(
         update={
             "parameters": Parameters.model_validate(
-                _SETTINGS | {"nodes_per_layer": (25, 20, len(members))}
+                _SETTINGS | {"nodes_per_layer": (25, 20, len(components))}
             ),
             "fitting": Fitting.model_validate({"fitbasis": fitbasis, "basis": basis}),
             "positivity": PositivitySets(),

@@ -10,8 +10,8 @@ from keras import tree
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training import backend, stopping
-from nnpdf_tools.training.problem import Outcome, Problem, Progress, Task
-from nnpdf_tools.training.steps import State, Targets, hundred_steps, initial_state
+from nnpdf_tools.training.problem import Problem, Progress, Task, TrainingResult
+from nnpdf_tools.training.steps import SlotState, Targets, hundred_steps, initial_state
 
 # It is told, every hundred steps, how far the oldest task has come. By returning true, it pauses.
 Report = Callable[[int], bool | None]
@@ -48,7 +48,9 @@ class Trainer:
         self._slots: dict[int, _Slot] = {}
         self._state: Any = None
 
-    def train(self, tasks: Iterable[Task], report: Report = lambda _: None) -> Iterator[Outcome]:
+    def train(
+        self, tasks: Iterable[Task], report: Report = lambda _: None
+    ) -> Iterator[TrainingResult]:
         """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free."""
         waiting, slots, targets, on_device = iter(tasks), self._slots, None, None
         slots.clear()
@@ -62,12 +64,12 @@ class Trainer:
             if not slots:
                 return
             on_device = on_device or backend.to_device(targets)
-            multipliers = self._problem.multipliers(self._state.walker.step)
+            multipliers = self._problem.multipliers(self._state.train_state.step)
             state, multipliers = backend.to_device((self._state, multipliers))
             state = backend.to_host(self._advance(state, on_device, multipliers, self._shared))
             self._state = state
             for index in sorted(slots):
-                if state.record.stop_step[index] == stopping.NEVER:
+                if state.early_stopping.stop_step[index] == stopping.NEVER:
                     slots[index].history.append(state.chi2[index].copy())
                 else:
                     yield _outcome(slots.pop(index), _take(state, index))
@@ -81,7 +83,7 @@ class Trainer:
             state = tree.flatten(_take(self._state, index))
             yield slot.label, Progress(state, np.array(slot.history))
 
-    def _start(self, task: Task) -> tuple[_Slot, State]:
+    def _start(self, task: Task) -> tuple[_Slot, SlotState]:
         state = initial_state(self._problem, task.weights)
         if task.progress is None:
             return _Slot(task.label, []), state
@@ -99,18 +101,20 @@ def _put(stack: Any, index: int, single: Any, width: int) -> Any:
     return stack
 
 
-def _take(stack: State, index: int) -> State:
+def _take(stack: SlotState, index: int) -> SlotState:
     return tree.map_structure(lambda array: np.array(array[index]), stack)
 
 
-def _outcome(slot: _Slot, state: State) -> Outcome:
-    record = state.record
-    return Outcome(
+def _outcome(slot: _Slot, state: SlotState) -> TrainingResult:
+    early_stopping = state.early_stopping
+    return TrainingResult(
         label=slot.label,
-        status=stopping.status(record),
+        status=stopping.status(early_stopping),
         weights=state.best,
-        best_epoch=None if record.best_step == stopping.NEVER else int(record.best_step),
-        stop_epoch=int(record.stop_step),
-        chi2=record.chi2,
+        best_epoch=None
+        if early_stopping.best_step == stopping.NEVER
+        else int(early_stopping.best_step),
+        stop_epoch=int(early_stopping.stop_step),
+        chi2=early_stopping.chi2,
         history=np.reshape(slot.history, (-1, 2)),
     )

@@ -14,9 +14,9 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.evolution.nodes import NODES, Distribution, Quadrature, interpolation
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.theory.building.definitions import DisObservable
-from nnpdf_tools.theory.building.nodes import NODES, Distribution, Quadrature, interpolation
 
 os.environ["YADISM_SILENT_MODE"] = "1"
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling takes minutes, more than it would save

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.catalogue import Entry
+from nnpdf_tools.data.catalogue import Dataset
 from nnpdf_tools.data.commondata import read_kinematics
 from nnpdf_tools.errors import InputError
 
@@ -36,7 +36,7 @@ class DisObservable:
 
 @dataclass(frozen=True)
 class PdfObservable:
-    """x f for a parton, or for a member of the evolution basis."""
+    """x f for a parton, or for a component of the evolution basis."""
 
     pdf: int | str
 
@@ -52,7 +52,7 @@ def _observables() -> dict[str, Any]:
     return dict(yaml.safe_load(files("nnpdf_tools.share").joinpath("observables.yml").read_bytes()))
 
 
-def define(entry: Entry, operand: tuple[str, ...]) -> dict[str, Definition]:
+def define(entry: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
     """Return the tables of one operand of a dataset, or nothing if they need grids."""
     if (given := _observables().get(operand[0])) is None:
         return {}

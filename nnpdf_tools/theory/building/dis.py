@@ -7,12 +7,12 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.evolution.nodes import NODES, Distribution, convolution_matrix
+from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.theory.building.coefficients import MASSIVE, MASSLESS, MASSLESS_LIMIT, Coefficients
 from nnpdf_tools.theory.building.cross_sections import cross_section_factors
 from nnpdf_tools.theory.building.definitions import DisObservable
-from nnpdf_tools.theory.building.nodes import NODES, Distribution, convolution_matrix
-from nnpdf_tools.theory.building.operators import Operator
 
 _STRUCTURE_FUNCTIONS = ("F2", "FL", "F3")
 _IN_A_NEUTRON = [PARTONS.index({1: 2, 2: 1, -1: -2, -2: -1}.get(p, p)) for p in PARTONS]
@@ -47,7 +47,7 @@ class DisPrediction:
             mass = (*theory.thresholds, np.inf)[nf - 3]
             self._schemes.append((operator, [(1, 0.0, massive), (-1, mass, limit)]))
 
-    def weights(self, x: float, q2: float, y: float) -> Float[Array, "member node"]:
+    def weights(self, x: float, q2: float, y: float) -> Float[Array, "component node"]:
         observable, q = self._observable, sqrt(q2)
         mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
         if observable.is_cross_section:

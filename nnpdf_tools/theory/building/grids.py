@@ -15,10 +15,10 @@ from nnpdf_tools.arrays import Array, Bool
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.nodes import NODES, interpolation
+from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS
 from nnpdf_tools.pdf.grids import Q_MAX, X_MIN
-from nnpdf_tools.theory.building.nodes import NODES, interpolation
-from nnpdf_tools.theory.building.operators import Operator
 from nnpdf_tools.theory.fktable import FkTable
 from nnpdf_tools.theory.pineappl_file import check_protons, converted, panics_as
 
@@ -95,7 +95,7 @@ def _slices(needs: Any, kind: Any, q0: float, operator: Operator) -> Iterator[tu
     x, pids = np.asarray(needs.x1), list(needs.pids1)
     partons = np.eye(len(PARTONS))[[PARTONS.index(pid or 21) for pid in pids]]
     weights = np.einsum("ip,xn->ixpn", partons, interpolation(x) / x[:, None])
-    members = [EVOLUTION_IDS[member] for member in operator.members]
+    components = [EVOLUTION_IDS[component] for component in operator.components]
     for q2 in needs.fac1:
-        info = OperatorSliceInfo(q0**2, members, NODES, q2, pids, x, PidBasis.Evol, kind)
+        info = OperatorSliceInfo(q0**2, components, NODES, q2, pids, x, PidBasis.Evol, kind)
         yield info, np.ascontiguousarray(operator.pull_back(weights, q2**0.5) * NODES)

@@ -9,23 +9,23 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, StageError
-from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
-from nnpdf_tools.theory.building.definitions import Definition, DisObservable, PdfObservable
-from nnpdf_tools.theory.building.grids import evolve_grid
-from nnpdf_tools.theory.building.nodes import NODES, interpolation
-from nnpdf_tools.theory.building.operators import (
+from nnpdf_tools.evolution.exact import unsupported_evolution
+from nnpdf_tools.evolution.nodes import NODES, interpolation
+from nnpdf_tools.evolution.operators import (
     Operator,
     evolution_operator,
     fixed_flavour_operator,
 )
-from nnpdf_tools.theory.evolution import unsupported_evolution
+from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
+from nnpdf_tools.theory.building.definitions import Definition, DisObservable, PdfObservable
+from nnpdf_tools.theory.building.grids import evolve_grid
 from nnpdf_tools.theory.fktable import FkTable
 
 # Of a row's largest weight. Smaller ones would only widen the x range that a fit must evaluate.
 _NEGLIGIBLE = 1e-10
 _ORDERS = {"ZM-VFNS": (0, 1, 2), "FONLL-A": (0, 1), "FONLL-B": (0, 1), "FONLL-C": (2,)}
 
-Row = Callable[[float, float, float], Float[Array, "member node"]]
+Row = Callable[[float, float, float], Float[Array, "component node"]]
 
 
 def check_buildable(theory: TheoryCard) -> None:
@@ -68,13 +68,13 @@ class TableMaker:
             table = evolve_grid(source, self._theory, self._variable)
             advance()
             return table
-        observable, members = source.observable, self._variable.members
+        observable, components = source.observable, self._variable.components
         row = (
             self._pdf(observable)
             if isinstance(observable, PdfObservable)
             else self._dis(observable)
         )
-        weights = np.zeros((len(source.points), len(members), len(NODES)))
+        weights = np.zeros((len(source.points), len(components), len(NODES)))
         for target, (x, q2, y) in zip(weights, source.points.tolist(), strict=True):
             if q2 > self._theory.Q0**2 * (1 - 1e-9):
                 target[:] = row(x, q2, y)
@@ -82,7 +82,9 @@ class TableMaker:
                     raise StageError(f"{observable} is not finite at x = {x:g}, Q^2 = {q2:g}.")
                 target[np.abs(target) < _NEGLIGIBLE * np.abs(target).max()] = 0
             advance()
-        return FkTable(NODES, tuple((EVOLUTION.index(member),) for member in members), weights)
+        return FkTable(
+            NODES, tuple((EVOLUTION.index(component),) for component in components), weights
+        )
 
     def _dis(self, observable: DisObservable) -> Row:
         from nnpdf_tools.theory.building.dis import DisPrediction  # grids need no yadism

@@ -1,0 +1,1 @@
+"""DGLAP evolution, from Q0 to any scale."""

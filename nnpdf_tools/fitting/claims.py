@@ -1,0 +1,58 @@
+"""The replicas that a rank has in hand: it holds the lock of each, and saves its progress."""
+
+from typing import BinaryIO
+
+from nnpdf_tools import __version__
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.locks import try_lock
+from nnpdf_tools.training.problem import Progress
+
+_STATE_LAYOUT = 1  # raise it with any change to the trainer's state, or to what a step does
+
+
+class ClaimedReplicas:
+    """A replica is known by its fit and its id. A killed job's replicas are free again."""
+
+    def __init__(self, run: Run, stamp: dict[str, str], trainer: str) -> None:
+        """Only the same `trainer` would go on from a checkpoint to the same result."""
+        self._run, self._stamp = run, stamp
+        self._trainer = f"nnpdf-tools {__version__}, layout {_STATE_LAYOUT}, {trainer}"
+        self._locks: dict[tuple[int, int], BinaryIO] = {}
+
+    def claim(self, fit: int, replica: int) -> bool:
+        """Tell whether the replica is neither finished nor another's, and so now this rank's."""
+        files = self._run.files.of_fit(fit)
+        if files.replica(replica).exists() or not (held := try_lock(files.claim(replica))):
+            return False
+        self._locks[fit, replica] = held
+        if is_finished := files.replica(replica).exists():  # just before the lock was taken
+            self.finish(fit, replica)
+        return not is_finished
+
+    def saved(self, fit: int, replica: int) -> Progress | None:
+        path = self._run.files.of_fit(fit).checkpoint(replica)
+        digest = self._stamp["inputs_digest"]
+        if not path.exists() or self._run.differences_from(path, "checkpoint", digest):
+            return None
+        stored = hdf5.read(path, "checkpoint")
+        is_usable = stored["trainer"] == self._trainer and stored["of"] == [fit, replica]
+        return Progress(stored["state"], stored["history"]) if is_usable else None
+
+    def save(self, fit: int, replica: int, progress: Progress) -> None:
+        content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
+        content["of"] = [fit, replica]
+        hdf5.write(
+            self._run.files.of_fit(fit).checkpoint(replica), "checkpoint", self._stamp | content
+        )
+
+    def finish(self, fit: int, replica: int) -> None:
+        """Call this once the replica's file is written."""
+        files = self._run.files.of_fit(fit)
+        with self._locks.pop((fit, replica)):
+            files.checkpoint(replica).unlink(missing_ok=True)
+            files.claim(replica).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        while self._locks:
+            self._locks.popitem()[1].close()

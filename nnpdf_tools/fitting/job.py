@@ -1,0 +1,100 @@
+"""Share out the replicas that a run lacks among the ranks, beside any other job on that run."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any
+
+from nnpdf_tools.console import notice, progress
+from nnpdf_tools.memory_limits import check_room_to_train
+from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.setting_up import hold_setup, set_up
+from nnpdf_tools.stop_requests import stop_requests
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.locks import is_held
+
+if TYPE_CHECKING:
+    from nnpdf_tools.fitting.worker import Worker
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+_SUMMARY_KEYS = (
+    "id", "status", "chi2_per_point", "chi2_training", "chi2_validation", "best_epoch", "stop_epoch"
+)  # fmt: skip
+
+Wanted = list[tuple[int, int]]  # each replica's fit, which is 0 outside a closure test, and its id
+
+
+class FitJob:
+    """Fits replicas of a run. All the ranks make one, and call it together."""
+
+    def __init__(self, run: Run, stack_width: int | None = None) -> None:
+        world().once(lambda: set_up(run))
+        self._run, self._stack_width = run, stack_width
+        self._worker: Worker | None = None
+
+    def replicas(self, ids: Sequence[int]) -> dict[str, Any]:
+        """Train those of these replicas that are missing. Rank 0 gets the summary of them all."""
+        ranks, files = world(), self._run.files
+        self.train(ids)
+        rows = ranks.gather([replica_summary(files, i) for i in ranks.share(list(ids))])
+        return {"run": str(files.path), "replicas": sorted(rows, key=lambda row: row["id"])}
+
+    def train(self, ids: Sequence[int], fits: Sequence[int] = (0,)) -> None:
+        """Return when these replicas have finished, here or in other jobs."""
+        ranks, files = world(), self._run.files
+
+        def missing() -> Wanted:
+            done = {(fit, i) for fit in fits for i in files.of_fit(fit).replica_ids()}
+            return sorted({(fit, i) for fit in fits for i in ids} - done)
+
+        def free() -> Wanted:
+            return [(f, i) for f, i in missing() if not is_held(files.of_fit(f).claim(i))]
+
+        total = len(ranks.once(missing))
+        ranks.once(lambda: self._run.check_unchanged(files.setup, "set-up"))
+        if not total:
+            return
+        ranks.once(check_room_to_train)
+        held = hold_setup(self._run) if ranks.rank == 0 else nullcontext()
+        notice(f"Fitting {total} replicas on {ranks.size} rank(s), one core each.")
+        with held, progress("Fitting replicas", total) as show:
+            shown_at = 0.0
+
+            def report(epoch: int = 0) -> None:
+                nonlocal shown_at
+                if ranks.rank == 0 and monotonic() - shown_at > _SECONDS_BETWEEN_LOOKS:
+                    show(total - len(missing()), f"(rank 0 is at epoch {epoch})" if epoch else "")
+                    shown_at = monotonic()
+
+            while ranks.once(missing):
+                if wanted := ranks.once(free):
+                    self._train_or_save(wanted, report)
+                else:
+                    report()
+                    sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has the rest may yet be killed
+            show(total)
+
+    def _train_or_save(self, wanted: Wanted, report: Callable[..., None]) -> None:
+        """Each rank starts on its own share, and then helps with the others' from their ends."""
+        ranks = world()
+
+        def meanwhile() -> None:
+            report()
+            stop_requests.stop_if_overdue()
+
+        with stop_requests.postponed():
+            if mine := ranks.share(wanted):
+                # TensorFlow takes seconds to import, and a run that lacks nothing needs none.
+                from nnpdf_tools.fitting.worker import Worker
+
+                self._worker = self._worker or Worker(self._run, self._stack_width)
+                self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
+            ranks.wait(meanwhile)  # the first rank to leave would have the others killed
+
+
+def replica_summary(files: RunDirectory, replica: int) -> dict[str, Any]:
+    return dict.fromkeys(_SUMMARY_KEYS) | hdf5.read(
+        files.replica(replica), "replica", _SUMMARY_KEYS
+    )

@@ -1,0 +1,90 @@
+"""Apply the vetoes to the replicas of a run, and record those that are chosen."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from nnpdf_tools.analysis.set_checks import broken_sum_rule
+from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, veto
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.console import notice
+from nnpdf_tools.data.chi2 import spread_of_loss
+from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.pdf.reading import info_path
+from nnpdf_tools.rundir.find_sets import is_current
+from nnpdf_tools.rundir.records import Replica, Setup, read_replicas, read_setup, run_stamp
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.storage import hdf5
+
+
+def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[int, str]]:
+    """Return the replicas that pass, and the reason for each of the others."""
+    run.check_replicas()
+    ids = run.files.replica_ids()
+    if not ids:
+        raise InputError(f"{run.files.path} has no replicas. Run `nnpdf fit` first.")
+    rejected = rejected_replicas(
+        read_replicas(run.files, ids), run.card, read_setup(run.files.setup), thresholds
+    )
+    return [i for i in ids if i not in rejected], rejected
+
+
+def rejected_replicas(
+    replicas: Iterable[Replica], card: Card, setup: Setup, thresholds: Thresholds
+) -> dict[int, str]:
+    """Return the reason for each replica that failed or is vetoed."""
+    figures, failed = {}, {}
+    for replica in replicas:
+        if (xf := replica.xf) is None or (chi2 := replica.chi2_per_point) is None:
+            failed[replica.id] = replica.status
+        elif broken_sum_rule(xf, card.fitting):
+            failed[replica.id] = "too sharp for the x grid"
+        else:
+            figures[replica.id] = Figures(chi2, arc_lengths(xf), integrability(xf))
+    vetoed = veto(figures, spread_of_loss(card, setup.data), thresholds)
+    return dict(sorted((failed | vetoed).items()))
+
+
+def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[str, Any]:
+    """Keep the first `keep` replicas that pass, or all of them."""
+    passed, rejected = judge_replicas(run, thresholds)
+    fitted = sorted([*passed, *rejected])
+    if len(passed) < (keep or 1):
+        reasons = ", ".join(sorted(set(rejected.values()))) or "none was rejected"
+        raise StageError(
+            f"Only {len(passed)} of the {len(fitted)} replicas in {run.files.path} pass, "
+            f"fewer than {keep or 1} ({reasons}). "
+            f"Fit more, with `nnpdf fit --replicas {fitted[-1] + 1}-N`."
+        )
+    members = passed[:keep]
+    mean = np.mean(
+        [hdf5.read(run.files.replica(i), "replica", ["prediction"])["prediction"] for i in members],
+        0,
+    )
+    reasons_by_id = [{"id": replica, "reason": reason} for replica, reason in rejected.items()]
+    hdf5.write(
+        run.files.postfit,
+        "postfit",
+        run_stamp(run)
+        | {
+            "fitted": np.array(fitted),
+            "members": np.array(members),
+            "rejected": reasons_by_id,
+            "thresholds": asdict(thresholds),
+            "replicas_digest": run.files.digest(fitted),
+        },
+    )
+    chi2 = read_setup(run.files.setup).chi2_per_point(run.card, mean)
+    if info_path(run.files.lhapdf).exists() and not is_current(run.files, run.files.lhapdf):
+        notice(f"Note: {run.files.lhapdf} is out of date until `nnpdf evolve` and `nnpdf export`.")
+    return {
+        "fitted": len(fitted),
+        "passed": len(passed),
+        "members": members,
+        "rejected": reasons_by_id,
+        "chi2_per_point_of_mean": chi2["t0"],
+        "chi2_of_mean": chi2,
+    }

@@ -1,0 +1,132 @@
+"""One rank's part in a fit: from inputs to the files of finished replicas."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from time import monotonic
+
+from nnpdf_tools.card.loader import parse
+from nnpdf_tools.card.parameters import Parameters
+from nnpdf_tools.card.schema import MAX_REPLICAS
+from nnpdf_tools.data.fitted import Data
+from nnpdf_tools.fitting.claims import ClaimedReplicas
+from nnpdf_tools.replicas.reduction import ReducedData
+from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.replicas.tables import make_training_tables
+from nnpdf_tools.rundir.provenance import stamp
+from nnpdf_tools.rundir.records import Replica, read_setup, write_replica
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.loaded_weights import EVERY_REPLICA
+from nnpdf_tools.stop_requests import stop_requests
+from nnpdf_tools.training.ensemble import Ensemble, FittedReplica, ReplicaInput
+from nnpdf_tools.training.model import Weights
+
+# Closure fits number their random streams apart, so that no two share any noise.
+_IDS_PER_FIT = MAX_REPLICAS + 1
+_SECONDS_BETWEEN_SAVES = 300  # for a job that is killed with no warning
+
+
+class Worker:
+    def __init__(self, run: Run, stack_width: int | None = None) -> None:
+        self._run, self._stack_width = run, stack_width
+        self.setup = read_setup(run.files.setup)
+        self.tables = make_training_tables(
+            self.setup.tables, self.setup.constraint_sizes, self.setup.correlated
+        )
+        self._ensembles: dict[int, Ensemble] = {}
+
+    @cached_property
+    def _reduced(self) -> ReducedData:
+        return self.tables.reduced(self.setup.data, self.setup.t0)
+
+    @cached_property
+    def _closure_data(self) -> Callable[[int], Data]:
+        card, setup = self._run.card, self.setup
+        return lru_cache(1)(closure_data(card, setup.data, setup.t0, setup.theory_covariance))
+
+    def ensemble(self, methodology: int = 0) -> Ensemble:
+        if methodology not in self._ensembles:
+            card = self._run.card
+            if self.setup.methodologies:
+                parameters = parse(Parameters, self.setup.methodologies[methodology], "a trial")
+                card = card.model_copy(update={"parameters": parameters})
+            self._ensembles[methodology] = Ensemble(self.tables, card, self._stack_width)
+        return self._ensembles[methodology]
+
+    def train(self, wanted: list[tuple[int, int]], report: Callable[[int], None]) -> None:
+        """Fit and store each (fit, replica) that no other rank has, until asked to stop.
+
+        Fit 0 is the run's own; the rest are closure fits.
+        """
+        count = len(self.setup.methodologies) or 1
+        for methodology in dict.fromkeys(replica % count for _, replica in wanted):
+            alike = [(fit, replica) for fit, replica in wanted if replica % count == methodology]
+            self._train_alike(self.ensemble(methodology), alike, report)
+
+    def _train_alike(
+        self,
+        ensemble: Ensemble,
+        wanted: list[tuple[int, int]],
+        report: Callable[[int], None],
+    ) -> None:
+        run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
+        claimed, saved_at = ClaimedReplicas(run, origin, ensemble.recipe), monotonic()
+
+        def given(fit: int, replica: int) -> ReplicaInput:
+            start, saved = _start(self.setup.starts, replica), claimed.saved(fit, replica)
+            data = self._closure_data(fit) if fit else self.setup.data
+            return ReplicaInput(
+                fit * _IDS_PER_FIT + replica, data, self._reduced, fit, start, saved
+            )
+
+        def save_now_and_then(epoch: int) -> bool:
+            nonlocal saved_at
+            report(epoch)
+            pause = stop_requests.pending
+            if pause or monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                saved_at = monotonic()
+                for running, progress in ensemble.unfinished():
+                    claimed.save(running.group, running.replica % _IDS_PER_FIT, progress)
+            return pause
+
+        inputs = (given(*w) for w in wanted if not stop_requests.pending and claimed.claim(*w))
+        with closing(claimed):
+            for fitted in ensemble.fit(inputs, save_now_and_then):
+                replica, fit = self._replica(fitted, ensemble.width), fitted.given.group
+                write_replica(run.files.of_fit(fit).replica(replica.id), origin, replica)
+                claimed.finish(fit, replica.id)
+
+    def _replica(self, fitted: FittedReplica, width: int) -> Replica:
+        outcome, sample, data = fitted.outcome, fitted.sample, fitted.given.data
+        replica = Replica(
+            fitted.given.replica % _IDS_PER_FIT,
+            outcome.status,
+            outcome.stop_epoch,
+            width,
+            self.setup.inputs_digest,
+            outcome.weights.exponents,
+            outcome.history,
+        )
+        if self._run.card.fitting.savepseudodata:
+            replica = replace(replica, pseudodata=sample.target, training=sample.training)
+        if fitted.prediction is None:
+            return replica
+        return replace(
+            replica,
+            best_epoch=outcome.best_epoch,
+            chi2_per_point=data.chi2(fitted.prediction) / data.size,
+            chi2_training=float(outcome.chi2[0]),
+            chi2_validation=float(outcome.chi2[1]),
+            weights=outcome.weights.layers,
+            xf=fitted.xf,
+            prediction=fitted.prediction,
+        )
+
+
+def _start(starts: Mapping[str, list], replica: int) -> Weights | None:
+    """Replicas beyond the members of a loaded fit start from them again, in turn."""
+    if not starts:
+        return None
+    *layers, exponents = starts.get(EVERY_REPLICA) or starts[str((replica - 1) % len(starts) + 1)]
+    return Weights(tuple(layers), exponents)

@@ -1,0 +1,33 @@
+"""The chi2 of data that a fit has not seen (arXiv:2103.08606)."""
+
+from collections.abc import Collection
+from typing import Any
+
+from nnpdf_tools.analysis.estimators import with_pdf_errors
+from nnpdf_tools.rundir.members import read_members
+from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.rundir.run import Run
+
+
+def future_chi2(run: Run) -> dict[str, Any]:
+    """Use the experimental covariance: a t0 that never saw these data may be far from them."""
+    setup, predictions = read_setup(run.files.setup), read_members(run, at_least=2).predictions
+    covariances = setup.covariances(run.card)
+
+    def chi2(names: Collection[str]) -> dict[str, Any]:
+        data = covariances.data("experimental", names)
+        return {
+            "ndata": data.size,
+            "chi2_per_point": data.chi2(predictions.mean(axis=0)) / data.size,
+            "chi2_per_point_with_pdf": with_pdf_errors(covariances.with_theory(names), predictions)[
+                0
+            ],
+        }
+
+    future = sorted(run.card.held_out)
+    return {
+        "replicas": len(predictions),
+        "fitted": chi2(run.card.fitted),
+        "future": chi2(future),
+        "datasets": {name: chi2([name]) for name in future},
+    }

@@ -1,0 +1,55 @@
+"""The trials of a scan: one JSON file each, which several jobs may read and write at once."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from nnpdf_tools import __version__
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.storage.atomic import write_text
+from nnpdf_tools.storage.versions import unknown_version
+
+FORMAT_VERSION = 1
+PROPOSED = "proposed"  # the status until a trial has a result
+
+Trial = dict[str, Any]
+
+
+def write_trial(files: RunDirectory, trial: Trial) -> None:
+    content = {"format_version": FORMAT_VERSION, "writer": __version__, "trial": trial}
+    write_text(files.trial(trial["id"]), json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+def read_trials(files: RunDirectory) -> list[Trial]:
+    """Return the trials in the order of their ids."""
+    trials = []
+    for path in files.trials():
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] != FORMAT_VERSION:
+                raise unknown_version(path, content["format_version"], content["writer"])
+            trials.append(content["trial"])
+            if (own := files.trial(trials[-1]["id"])) != path:
+                raise InputError(f"{path} was renamed or copied from {own.name}. Undo that.")
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path} is damaged. Delete it to have it made again.") from None
+    return trials
+
+
+def finished(trials: Iterable[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial["status"] != PROPOSED]
+
+
+def select_trials(trials: Sequence[Trial], count: int) -> list[Trial]:
+    """Of the trials within one sigma of the lowest held-out chi2, take those of largest phi2.
+
+    Sigma is the spread of that chi2 over the best trial's replicas. With one replica there is
+    neither a spread nor a phi2, and only the best trial is left.
+    """
+    good = [trial for trial in trials if trial["status"] == "ok"]
+    if not good:
+        return []
+    best = min(good, key=lambda trial: trial["chi2"])
+    near = [trial for trial in good if trial["chi2"] <= best["chi2"] + best["chi2_spread"]]
+    return sorted(near, key=lambda trial: (-(trial["phi2"] or 0), trial["chi2"]))[:count]

@@ -1,0 +1,1 @@
+"""Hyperparameter scans: the search space, the folds, and the queue of trials."""

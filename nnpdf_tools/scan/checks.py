@@ -1,0 +1,28 @@
+"""Refuse a card that is fine for a fit, but cannot be scanned."""
+
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.errors import InputError
+
+
+def check_scan(card: Card, source: str) -> None:
+    from nnpdf_tools.scan.search_space import scans_something  # only rank 0 needs hyperopt
+
+    if card.hyperscan_config is None or card.kfold is None:
+        raise InputError(f"{source} needs hyperscan_config and kfold for a scan. Add them.")
+    if card.trial_specs or card.load or card.load_weights_from_fit or card.parameters.is_genetic:
+        raise InputError(f"{source}: a scan takes no trial_specs, load or GA. Remove that.")
+    if not scans_something(card.hyperscan_config):
+        raise InputError(f"{source}: hyperscan_config leaves nothing to choose. Widen a range.")
+    if card.kfold.loss_type == "phi2" and card.replicas == 1:
+        raise InputError(f"{source}: one replica has no phi2. Raise replicas.")
+    folds = card.kfold
+    if (folds.replica_statistic == "std" and card.replicas == 1) or (
+        folds.fold_statistic == "std" and (len(folds.partitions) == 1 or folds.loss_type == "phi2")
+    ):
+        raise InputError(f"{source}: the statistic std of kfold ranks nothing here. Change it.")
+    for number, partition in enumerate(card.kfold.partitions):
+        key = f"{source}: kfold.partitions[{number}]"
+        if unknown := [name for name in partition.datasets if name not in card.fitted]:
+            raise InputError(f"{key} has {', '.join(unknown)}, which is not fitted. Remove it.")
+        if set(partition.datasets) == card.fitted and not partition.overfit:
+            raise InputError(f"{key} has every dataset, and leaves none to fit. Remove some.")

@@ -1,0 +1,44 @@
+"""The trials that a scan still lacks, shared among all the jobs on its run."""
+
+from typing import BinaryIO
+
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.trials import Trial, finished, read_trials, write_trial
+from nnpdf_tools.storage.locks import lock, try_lock
+
+
+class TrialQueue:
+    """A job holds a trial's lock while it fits it. A killed job's trial is thus free again."""
+
+    def __init__(self, run: Run, trials: int) -> None:
+        self._run, self._wanted = run, set(range(1, trials + 1))
+        self._held: BinaryIO | None = None
+
+    def has_work(self) -> bool:
+        return bool(self._unfinished(read_trials(self._run.files)))
+
+    def _unfinished(self, trials: list[Trial]) -> list[int]:
+        return sorted(self._wanted - {trial["id"] for trial in finished(trials)})
+
+    def claim(self) -> Trial | None:
+        from nnpdf_tools.scan.search_space import propose
+
+        files, card = self._run.files, self._run.card
+        assert card.hyperscan_config is not None, "the card was checked"
+        with lock(files.lock("scan")):
+            self._run.check_unchanged(files.folds, "folds")
+            trials = read_trials(files)
+            for number in self._unfinished(trials):
+                if held := try_lock(files.lock(f"trial_{number}")):
+                    self._held = held
+                    if not (trial := next((t for t in trials if t["id"] == number), None)):
+                        space, seed = card.hyperscan_config, card.nnseed
+                        trial = propose(space, card.parameters, seed, number, trials)
+                        write_trial(files, trial)
+                    return trial
+        return None
+
+    def finish(self, trial: Trial) -> None:
+        assert self._held is not None, "the trial was claimed"
+        with lock(self._run.files.lock("scan")), self._held:
+            write_trial(self._run.files, trial)

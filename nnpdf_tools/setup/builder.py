@@ -1,0 +1,200 @@
+"""Put a set-up together from all that a card names."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.loader import dump_card
+from nnpdf_tools.console import notice
+from nnpdf_tools.data.commondata import read_measurement, scaled_to
+from nnpdf_tools.data.covariance import NegativeCovariance, correlated_points
+from nnpdf_tools.data.fitted import prepare
+from nnpdf_tools.data.user_covariance import read_user_covariance
+from nnpdf_tools.errors import ErrorCollector, InputError
+from nnpdf_tools.memory_limits import check_room_to_train
+from nnpdf_tools.pdf.bases import fit_to_evolution
+from nnpdf_tools.pdf.reading import member_settings, read_member
+from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.replicas.tables import make_training_tables
+from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.records import Setup, search_paths
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.changed_inputs import fingerprints
+from nnpdf_tools.setup.cuts_file import record_cuts
+from nnpdf_tools.setup.inputs import find_inputs
+from nnpdf_tools.setup.kinematics import kinematics_of
+from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
+from nnpdf_tools.setup.methodologies import select_methodologies
+from nnpdf_tools.setup.predictions import predict, predict_all, read_observables
+from nnpdf_tools.storage import hdf5
+from nnpdf_tools.storage.digests import joined, sha256_of
+from nnpdf_tools.theory.convolution import PackedTables
+from nnpdf_tools.theory.observables import Observable
+from nnpdf_tools.theory.packing import pack
+from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied_theories
+
+
+class SetupBuilder:
+    """Making one finds every input, and reports all that is missing. It writes nothing."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, card, errors = run, run.card, ErrorCollector()
+        self._own, config, closure = card.theory.theoryid, card.theorycovmatconfig, card.closure
+        self._varied = (config and errors.attempt(varied_theories, config, self._own)) or {}
+        # Where T0 comes from. In a closure test it is the underlying law.
+        self._t0_theory = (closure and closure.faketheoryid) or self._own
+        named = None if card.datacuts.t0_is_fitted else card.datacuts.t0pdfset
+        self._t0_set = closure.fakepdf if closure else named
+        self._user_matrix = (
+            Path(config.user_covmat_path) if config and config.user_covmat_path else None
+        )
+        if self._user_matrix and not self._user_matrix.is_file():
+            errors.problems.append(f"{self._user_matrix} is not a file. Correct user_covmat_path.")
+        self._methodologies = errors.attempt(select_methodologies, run) or []
+        self._starts = errors.attempt(find_loaded_weights, card) or {}
+        self._inputs = find_inputs(
+            run,
+            [self._own, self._t0_theory, *self._varied.values()],
+            [name for name in (self._t0_set, config and self._varied and config.pdf) if name],
+            errors,
+        )
+        self._check_basis()
+        self.files = [
+            *self._inputs.files,
+            *filter(None, [self._user_matrix]),
+            *self._starts.values(),
+        ]
+        if card.load_weights_from_fit:
+            self.files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
+        self.facts = self._facts()
+
+    def _facts(self) -> dict[str, str]:
+        inputs = self._inputs
+        entries = [selection.entry for selection in inputs.data + inputs.constraints]
+        metadata = {
+            f"the metadata of {e.name}": [e.process, e.recipe and asdict(e.recipe)] for e in entries
+        }
+        headers = {
+            f"the .info file of {name}": member_settings(path) for name, path in inputs.pdfs.items()
+        }
+        return fingerprints(
+            [theory.card for theory in inputs.installed.values()],
+            {s.entry.name: s.kept for s in inputs.data + inputs.constraints},
+            metadata | headers,
+        )
+
+    def _check_basis(self) -> None:
+        theory, fitting = self._inputs.theory, self._run.card.fitting
+        if theory.QED:
+            raise InputError(
+                f"{self._run.source}: theory {theory.ID} has QED, and QED fits are not supported. "
+                "Choose a theory with QED: 0."
+            )
+        if ("t15" in fitting.components) != theory.IC:
+            charm, cure = ("fitted", "EVOL") if theory.IC else ("perturbative", "NN31PC")
+            raise InputError(
+                f"{self._run.source}: theory {theory.ID} has {charm} charm, which fitting.fitbasis "
+                f"{fitting.fitbasis} does not describe. Choose a basis such as {cure}."
+            )
+
+    def build(self) -> Setup:
+        try:
+            return self._build()
+        except NegativeCovariance as error:
+            raise InputError(
+                f"With {self._user_matrix} added, {error} Correct that file."
+            ) from None
+
+    def _digest(self, digests: list[str], methodologies: list[str]) -> str:
+        """A run that was fitted before release 0.3 keeps its fingerprint, which has no facts."""
+        without_facts = joined(digests, methodologies)
+        for path, kind in self._run.files.results()[:1]:
+            if hdf5.read(path, kind, ["inputs_digest"])["inputs_digest"] == without_facts:
+                return without_facts
+        return joined(digests, [*methodologies, *self.facts.values()])
+
+    def _build(self) -> Setup:
+        run, card, inputs = self._run, self._run.card, self._inputs
+        digests = [sha256_of(file) for file in self.files]
+        methodologies = [dump_card(parameters) for parameters in self._methodologies]
+        run.check_replicas(inputs_digest := self._digest(digests, methodologies))
+        record_cuts(run, inputs)
+        starts = read_loaded_weights(self._starts, card, self._methodologies)
+        measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
+        tables, t0 = self._tables()
+        if card.closure and t0 is not None:
+            measurements = list(scaled_to(measurements, t0))
+        theory = self._theory_covariance()
+        sizes = np.array([len(s.kept) for s in inputs.constraints], int)
+        correlated = correlated_points(measurements, theory)
+        with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
+        if t0 is None:
+            check_room_to_train()
+            from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
+
+            notice("Fitting the central data, to find t0.")
+            t0 = T0Finder(make_training_tables(tables, sizes, correlated), card).find(with_t0)
+        data = with_t0(t0)
+        if self._user_matrix and card.held_out:
+            with_t0(t0, only=None)  # the sum must be positive for those data too
+        return Setup(
+            theory=inputs.theory,
+            data=closure_data(card, data, t0, theory)(0) if card.closure else data,
+            t0=t0,
+            correlated=correlated,
+            tables=tables,
+            constraint_sizes=sizes,
+            input_files=np.array([str(file.absolute()) for file in self.files]),
+            input_digests=np.array(digests),
+            inputs_digest=inputs_digest,
+            search_paths=search_paths(),
+            methodologies=methodologies,
+            starts=starts,
+            theory_covariance=theory,
+            input_facts=json.dumps(self.facts),
+            kinematics=json.dumps(kinematics_of(inputs.data + inputs.constraints)),
+        )
+
+    def _tables(self) -> tuple[PackedTables, Float[Array, "point"] | None]:
+        """Return the packed tables, and T0 if a PDF set gives it, from one pass over the files."""
+        inputs, card, t0 = self._inputs, self._run.card, []
+        pdf = read_member(inputs.pdfs[self._t0_set]) if self._t0_set else None
+
+        def observables() -> Iterator[Observable]:
+            everything = inputs.data + inputs.constraints
+            for n, observable in enumerate(
+                read_observables(inputs.installed[self._own], everything)
+            ):
+                if pdf and n < len(inputs.data) and self._t0_theory == self._own:
+                    t0.append(predict(inputs.data[n], observable, pdf, inputs.theory.Q0))
+                yield observable
+
+        dtype = np.float64 if card.double_precision else np.float32
+        tables = pack(observables(), fit_to_evolution(card.fitting.components), dtype)
+        if pdf and not t0:
+            t0 = list(predict_all(inputs.installed[self._t0_theory], inputs.data, [pdf]))
+        return tables, np.concatenate(t0) if t0 else None
+
+    def _theory_covariance(self) -> Float[Array, "point point"] | None:
+        inputs, config = self._inputs, self._run.card.theorycovmatconfig
+        if config is None:
+            return None
+        labels = [(s.entry.name, int(index)) for s in inputs.data for index in s.kept]
+        total = np.zeros((len(labels), len(labels)))
+        if self._user_matrix:
+            total += config.mult_factor * read_user_covariance(self._user_matrix, labels)
+        if self._varied and config.pdf:
+            pdf = read_member(inputs.pdfs[config.pdf])
+            predicted = {
+                variation: predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
+                for variation, theory in self._varied.items()
+            }
+            shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}
+            process = np.array([s.entry.process for s in inputs.data for _ in s.kept])
+            total += scale_covariance(config.point_prescriptions, shifts, process)
+        return total

@@ -1,0 +1,51 @@
+"""Make a run's set-up file once, however many jobs ask for it.
+
+Of the jobs on one run, one at a time holds the lock `setup` to change it. Those that fit share the
+lock `fitting`, and while any does, the run stays with its card.
+"""
+
+from typing import BinaryIO
+
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.rundir.records import write_setup
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.changed_inputs import is_set_up
+from nnpdf_tools.storage.atomic import remove_abandoned_drafts
+from nnpdf_tools.storage.locks import lock, shared_lock, try_lock
+
+
+def set_up(run: Run) -> None:
+    """Make the set-up file, unless the run has one for this card."""
+    if is_set_up(run):
+        run.check_replicas()
+        if not run.has_its_card:
+            hold_setup(run).close()
+    else:
+        # Imported here, so that a fit on a finished set-up file needs no data or theory library.
+        from nnpdf_tools.setup.builder import SetupBuilder
+
+        run.check_results()
+        run.check_overwriting()
+        builder = SetupBuilder(run)
+        with lock(run.files.lock("setup")):  # of several jobs, one does the work
+            if not is_set_up(run):
+                check_nobody_fits(run)
+                write_setup(run.files.setup, run.card, builder.build())
+    remove_abandoned_drafts(run.files.path)
+
+
+def hold_setup(run: Run) -> BinaryIO:
+    """Keep the run for this card, until the file that is returned is closed."""
+    with lock(run.files.lock("setup")):
+        run.check_unchanged(run.files.setup, "set-up")
+        run.keep_card()
+        return shared_lock(run.files.lock("fitting"))
+
+
+def check_nobody_fits(run: Run) -> None:
+    if (free := try_lock(run.files.lock("fitting"))) is None:
+        raise InputError(
+            f"Another job is fitting {run.files.path} with another card or other inputs than "
+            f"{run.source} has. Give each card its own run directory with -o."
+        )
+    free.close()

@@ -1,0 +1,120 @@
+import csv
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import QUICK_CARD, card_text, nnpdf, read_json, refusal, write_card
+from toys import measurement
+
+from nnpdf_tools.card.loader import parse_card
+from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.commondata import read_central, read_kinematics, read_measurement
+from nnpdf_tools.data.cuts import kept_points
+from nnpdf_tools.data.fitted import combine
+from nnpdf_tools.data.theory_card import find_theory_card
+from nnpdf_tools.errors import InputError
+
+NNLO = find_theory_card(40008005)
+
+
+def kept(dataset, theory=NNLO, **changes):
+    return kept_points(find_dataset(dataset), parse_card(card_text(changes), "card"), theory)
+
+
+def test_filter_keeps_the_points_that_validphys_keeps(shared, tmp_path):
+    result = nnpdf("filter", shared / "cards/nnpdf40-like.yml", cwd=tmp_path, NNPDF_THEORY_PATH="")
+    assert result["ndata"] == 4615
+    assert {name: entry["kept"] for name, entry in result["datasets"].items()} == read_json(
+        shared / "reference/kept_points_nnpdf40_like.json"
+    )
+    assert read_json(tmp_path / "nnpdf40-like/cuts.json").items() > result.items()
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_every_standard_cut_of_a_dataset_agrees_with_the_reference(shared, order):
+    with (shared / "reference/standard_cuts.tsv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dataset"]]
+    applies = {"": True, "PTO=NNLO+": order == 2, "PTO=NNLO-": order == 1}
+    for name in {row["dataset"] for row in rows}:
+        entry, expected = find_dataset(name), []
+        rules = [row for row in rows if row["dataset"] == name and applies[row["applies_if"]]]
+        for index, point in enumerate(read_kinematics(entry)):
+            point |= vars(math) | {"idat": index, "maxTau": 0.08}
+            point["central_value"] = read_central(entry)[index] if "D0" in name else None
+            exec("\n".join(rule["where"] for rule in rules), point)
+            expected += [index] * all(eval(rule["keep_if"], point) for rule in rules)
+        assert kept(name, NNLO.model_copy(update={"PTO": order})).tolist() == expected, name
+
+
+def test_rules_can_be_dropped_and_added_under_other_names():
+    name = "LHCB_Z0_8TEV_MUON_Y"
+    rule = {"dataset": name, "rule": "eta < top", "local_variables": {"top": "2 + 0.25"}}
+    standard = kept(name)
+    replaced = kept(name, drop_internal_rules=[name], added_filter_rules=[rule])
+    assert len(replaced) and [*replaced, *standard] == list(range(find_dataset(name).size))
+
+
+@given(st.floats(0, 1), st.floats(1, 5000), st.integers(0, 50))
+def test_added_rules_keep_just_the_points_that_meet_them_all(x, q2, index):
+    name = "HERA_CC_318GEV_EM-SIGMARED"
+    points, rules = (
+        read_kinematics(find_dataset(name)),
+        [f"x > {x} or Q2 < {q2}", f"idat != {index}"],
+    )
+    expected = [
+        n for n in kept(name) if (points[n]["x"] > x or points[n]["Q2"] < q2) and n != index
+    ]
+    added = [{"dataset": name, "rule": rules[0]}, {"process_type": "DIS_ALL", "rule": rules[1]}]
+    assert list(kept(name, added_filter_rules=added)) == expected
+
+
+def test_cuts_that_leave_nothing_name_the_dataset(tmp_path):
+    card = write_card(tmp_path / "card.yml", {"datacuts.q2min": 1e9}, QUICK_CARD)
+    assert "the cuts leave no point of HERA" in refusal("filter", card, cwd=tmp_path)
+
+
+def test_an_unknown_variable_is_named_beside_the_known_ones():
+    rule = {"process_type": "DIS_ALL", "rule": "q2 > 1"}
+    with pytest.raises(InputError, match=r"uses 'q2'.*Q2"):
+        kept("HERA_CC_318GEV_EM-SIGMARED", added_filter_rules=[rule])
+
+
+def test_a_named_nuisance_correlates_datasets():
+    a = measurement("A", [1.0, 2.0], [[0.3, 0.4], [0.5, 0.0]], (None, "LUMI"))
+    b = measurement("B", [3.0], [[0.2, 0.6]], (None, "LUMI"))
+    data = combine([a, b])
+    covariance = [[0.25, 0, 0.24], [0, 0.25, 0], [0.24, 0, 0.4]]
+    shift = np.array([0.1, -0.2, 0.3])
+    assert [block.points.tolist() for block in data.blocks] == [[0, 2], [1]]
+    assert data.chi2(data.central + shift) == pytest.approx(
+        shift @ np.linalg.solve(covariance, shift)
+    )
+
+
+def test_two_columns_of_one_type_add_in_quadrature():
+    entry = find_dataset("CMS_WCHARM_7TEV_WPWM-TOT", ("legacy_10",))
+    data = read_measurement(entry, np.arange(entry.size))
+    assert sum("SCALEVAR" in (name or "") for name in data.nuisances) == 2
+    (block,) = combine([data]).blocks
+    assert block.sigma == pytest.approx(np.linalg.norm(data.errors, axis=1))
+
+
+def test_t0_removes_the_normalisation_bias():
+    """Two equally precise values with a common scale error must average to their mean."""
+    data = measurement("A", [9.0, 11.0], [[0.5, 1.8], [0.5, 2.2]], (None, "N"), [False, True])
+
+    def best_constant(t0):
+        combined, trials = combine([data], t0), np.linspace(0, 20, 2001)
+        return trials[np.argmin([combined.chi2(np.full(2, value)) for value in trials])]
+
+    assert best_constant(None) < 9.0  # D'Agostini's bias
+    assert best_constant(np.full(2, 7.0)) == pytest.approx(10.0)
+
+
+def test_unusable_errors_name_their_dataset():
+    with pytest.raises(InputError, match="covariance of A is singular"):
+        combine([measurement("A", [1.0, 2.0], [[0.1], [0.2]], ("N",))])
+    with pytest.raises(InputError, match="B has a multiplicative error on a value of zero"):
+        combine([measurement("B", [0.0], [[0.1]], (None,), True)], np.ones(1))

@@ -1,0 +1,393 @@
+"""The trainer's parts, against plain double-precision formulae and against Keras."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+from scipy.integrate import quad_vec
+from support import card_text, nnpdf, run_of
+
+from nnpdf_tools.card.loader import parse_card
+from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
+from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, quadrature
+from nnpdf_tools.replicas.tables import make_training_tables
+from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.theory.convolution import convolve, tangents_at
+from nnpdf_tools.training import backend, optimizer, steps, stopping
+from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
+from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule
+from nnpdf_tools.training.model import Weights
+from nnpdf_tools.training.trainer import Trainer
+
+backend.use_device(0)
+
+
+def prepared(folder, changes=None):
+    card = parse_card(card_text(changes, folder / "card.yml"), "card")
+    setup = read_setup(folder / "setup.h5")
+    tables = make_training_tables(setup.tables, setup.constraint_sizes, setup.correlated)
+    ensemble, reduced = Ensemble(tables, card), tables.reduced(setup.data, setup.t0)
+    return SimpleNamespace(
+        card=card,
+        setup=setup,
+        problem=ensemble.problem,
+        task=lambda replica: ensemble.task(ReplicaInput(replica, setup.data, reduced)),
+    )
+
+
+def plain_xf(weights, x, dropout=1, nodes=TRAINING_NODES):
+    """The NNPDF4.0 model, for the flavours sng, g, v, v3, v8, t3, t8, t15."""
+    (w1, b1, w2, b2, w3, b3), exponents = (w[0] for w in weights.layers), weights.exponents
+
+    def raw(x, dropout=1):
+        network = (
+            np.tanh(dropout * np.tanh(np.c_[x, np.log(x)] @ w1.T + b1) @ w2.T + b2) @ w3.T + b3
+        )
+        return x[:, None] ** (1 - exponents[:, 0]) * (1 - x[:, None]) ** exponents[:, 1] * network
+
+    nodes, dx = quadrature(nodes)
+    momentum, number = dx @ raw(nodes), dx / nodes @ raw(nodes)
+    return raw(x, dropout) * [
+        1,
+        (1 - momentum[0]) / momentum[1],
+        *([3, 1, 3] / number[2:5]),
+        1,
+        1,
+        1,
+    ]
+
+
+def plain_loss(fit, task, weights, step, xf=None):
+    """Return the loss and the validation chi2, from the full tables and covariance."""
+    setup, card, sample = fit.setup, fit.card, task.label[1]
+    xf = plain_xf(weights, setup.tables.x) if xf is None else xf
+    predicted = convolve(setup.tables, xf[..., None])[:, 0]
+    residual, chi2 = predicted[: len(setup.t0)] - sample.target, np.zeros(2)
+    for block in setup.data.blocks:
+        pulls, training = residual[block.points] / block.sigma, sample.training[block.points]
+        for i, chosen in enumerate([training, ~training]):
+            if card.diagonal_basis:
+                chi2[i] += np.sum(((pulls @ block.eigenvectors) ** 2 / block.eigenvalues)[chosen])
+            else:
+                part = block.correlation[np.ix_(chosen, chosen)]
+                chi2[i] += pulls[chosen] @ np.linalg.solve(part, pulls[chosen])
+    loss, settings = chi2[0], card.parameters
+    sets = np.split(predicted[len(setup.t0) :], np.cumsum(setup.constraint_sizes)[:-1])
+    for given, values in zip(card.constraints, sets, strict=True):
+        positive = "_POS_" in given.dataset
+        first = (settings.positivity if positive else settings.integrability).initial
+        z = -values * first * (given.maxlambda / first) ** (step // 100 / (settings.epochs // 100))
+        loss += np.sum(np.where(z > 0, z, 1e-7 * np.expm1(-np.abs(z))) if positive else z**2)
+    return loss, chi2[1]
+
+
+def stacked(trees):
+    return keras.tree.map_structure(lambda *arrays: np.stack(arrays), *trees)
+
+
+def trainer_loss(fit, tasks, step):
+    model, objective = fit.problem.model, fit.problem.objective
+    stack = stacked([(task.weights, task.forms) for task in tasks])
+    multipliers = fit.problem.multipliers(np.full(len(tasks), step))
+
+    def evaluate(weights, forms, nodes, objective, multipliers):
+        gradients, terms = backend.gradient(
+            lambda w: loss_terms(model.xf(w, nodes), objective, forms, multipliers), weights
+        )
+        return gradients, terms, chi2(terms.shift[:, None], forms.validation)[:, 0]
+
+    arguments = backend.to_device((*stack, model.nodes(objective.tables.x), objective, multipliers))
+    return backend.to_host(backend.compiled(evaluate)(*arguments))
+
+
+@pytest.fixture(scope="module")
+def global_setup(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("global")
+    nnpdf("setupfit", shared / "cards/global.yml", "-o", folder)
+    return folder
+
+
+def smooth_network(seed):
+    """A PDF of about the proton's shape, that depends on no fit.
+
+    A fitted or a random one may leave the denominator of a ratio or of a sum rule near zero,
+    where rounding the weights alone moves the loss by a percent.
+    """
+    generator = np.random.default_rng(seed)
+    shapes = [(25, 2), (25,), (20, 25), (20,), (8, 20)]
+    scales = [0.3, 0.3, 0.2, 0.2, 0.02]
+    layers = [generator.normal(0, s, (1, *shape)) for s, shape in zip(scales, shapes, strict=True)]
+    last = np.array([[1.8, 1, 1, 1, 1, 0.8, 1.2, 1.7]])
+    alpha, beta = [1.1, 1, 0.6, 0.4, 0.6, 0.4, 0.7, 1.1], [2.5, 4, 3.4, 3.4, 3.4, 3.2, 2.6, 2.5]
+    return Weights((*layers, last), np.c_[alpha, beta])
+
+
+@pytest.fixture
+def network():
+    return smooth_network(0)
+
+
+@pytest.mark.parametrize(
+    ("size", "by_modes", "double"),
+    [("small", True, False), ("small", False, True), ("all", False, False)],
+)
+def test_loss_and_gradient_match_double_precision(
+    small_run, network, request, size, by_modes, double
+):
+    folder = small_run[0] if size == "small" else request.getfixturevalue("global_setup")
+    fractions = {f"dataset_inputs.{number}.frac": 0.6 for number in range(7)}
+    fit = prepared(folder, fractions | {"diagonal_basis": by_modes, "double_precision": double})
+    negative = (*network.layers[:-1], network.layers[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
+    tasks = [
+        replace(fit.task(1), weights=network._replace(layers=negative)),
+        replace(fit.task(2), weights=network),
+        replace(fit.task(3), weights=smooth_network(1)),
+    ]
+    gradients, terms, validations = trainer_loss(fit, tasks, step=250)
+    backend.use_precision(False)
+    assert terms.positivity[0].max() > 1  # so that positivity is tested too
+    generator, tolerance = np.random.default_rng(0), 2e-6 if double else 1e-4
+    for slot, task in enumerate(tasks):
+        loss, validation = plain_loss(fit, task, task.weights, 250)
+        assert terms.loss[slot] == pytest.approx(loss, rel=tolerance)
+        assert validations[slot] == pytest.approx(validation, rel=tolerance)
+        for index, gradient in enumerate(keras.tree.flatten(gradients)):
+            direction, flat = (
+                generator.normal(size=gradient[slot].shape),
+                keras.tree.flatten(task.weights),
+            )
+            up, down = (
+                keras.tree.pack_sequence_as(
+                    network, [w + h * direction if i == index else w for i, w in enumerate(flat)]
+                )
+                for h in (1e-7, -1e-7)
+            )
+            slope = (plain_loss(fit, task, up, 250)[0] - plain_loss(fit, task, down, 250)[0]) / 2e-7
+            assert np.sum(gradient[slot] * direction) == pytest.approx(
+                slope, abs=2e-3 * float(np.linalg.norm(gradient[slot]))
+            )
+
+
+def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
+    objective = prepared(global_setup).problem.objective
+    large = [forms.matrices for forms in objective.tables.quadratic if forms.matrices.size > 10**5]
+    assert len(large) > 5
+    for matrices, tensor in zip(large, backend.to_device(large), strict=True):
+        matrices[0, 0, 0] = 7  # the file is mapped copy-on-write, so it stays as it is
+        assert tensor[0, 0, 0] == 7
+
+
+def test_sum_rules_hold_against_an_adaptive_integral(small_run, network):
+    model, x = prepared(small_run[0]).problem.model, np.geomspace(1e-9, 0.9, 20)
+    ours = model.evaluate(network, x, TRAINING_NODES)
+    assert ours == pytest.approx(plain_xf(network, x), rel=1e-4, abs=1e-5)
+
+    def integrand(log_x):
+        xf = plain_xf(network, np.exp([log_x]), nodes=RESULT_NODES)[0]
+        return np.array([np.exp(log_x) * (xf[0] + xf[1]), *xf[2:5]])
+
+    assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", LEARNING_RATES)
+def test_each_optimizer_follows_keras_step_for_step(name):
+    clipnorm, count = (6e-6, 150) if name == "Nadam" else (6e-6 if "Adam" in name else 0.1, 25)
+    settings = Optimizer(optimizer_name=name, learning_rate=2.621e-3, clipnorm=clipnorm)
+    generator = np.random.default_rng(0)
+
+    def draw(scale):
+        kernel, bias, exponents = (
+            scale * generator.normal(1, size=s) for s in [(2, 5, 3), (2, 5), (1, 2)]
+        )
+        return Weights((kernel, bias), exponents)
+
+    def variables(weights):
+        """Keras has a variable for each net's kernel and bias, and for each exponent."""
+        return [*weights.layers[0], *weights.layers[1], *weights.exponents[0]]
+
+    starts = [draw(0.01), draw(0.01)]
+    theirs = [[keras.Variable(w, dtype="float32") for w in variables(start)] for start in starts]
+    kind, options = ("Adam", {"amsgrad": True}) if name == "Amsgrad" else (name, {})
+    references = [
+        getattr(keras.optimizers, kind)(2.621e-3, clipnorm=clipnorm, **options) for _ in starts
+    ]
+    weights, memory = backend.to_device(
+        stacked([(start, optimizer.initial_optimizer_state(settings, start)) for start in starts])
+    )
+    for step in range(count):
+        # One replica is always clipped, and the other only sometimes.
+        gradients = [draw(1e3), draw(clipnorm * 10 ** generator.uniform(-3, 0))]
+        weights, memory = optimizer.update(
+            settings, weights, backend.to_device(stacked(gradients)), memory, np.int32([step] * 2)
+        )
+        for slot, reference in enumerate(references):
+            reference.apply(backend.to_device(variables(gradients[slot])), theirs[slot])
+            ours = keras.tree.map_structure(lambda w, slot=slot: w.numpy()[slot], weights)
+            for mine, variable, start in zip(
+                variables(ours), theirs[slot], variables(starts[slot]), strict=True
+            ):
+                assert mine - start == pytest.approx(
+                    variable.numpy() - start, rel=1e-4, abs=2e-8 * (step + 1)
+                )
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, (1, 10)),
+        ({"initial": 125}, (125, 2)),
+        ({"multiplier": 5}, (8, 5)),
+        ({"initial": 3, "multiplier": 100}, (3, 100)),
+    ],
+)
+def test_multiplier_schedules(given, expected):
+    assert multiplier_schedule(Multiplier(**given), 1000, epochs=399) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "positivity", "status", "best", "stop"),
+    [
+        ([9, 5, 6, 6, 6, 1], 0, "ok", 1, 4),
+        ([9, 8, 7, 6, 5, 4, 3, 2, 1, 0.5, 0.2, 0.1], 0, "ok", 10, 10),
+        ([20, 20, 20, 20, 20, 9, 9, 9, 9], 0, "ok", 5, 8),
+        ([5, 4, 3, 2, 1], [0, 0, 1e-5, 1e-5, 1e-5], "ok", 1, 4),
+        ([11] * 11, 0, "never met threshold_chi2", -1, 10),
+        ([1] * 11, 1e-5, "never met positivity", -1, 10),
+        ([5, np.nan, 1], 0, "ok", 0, 1),
+        ([50, np.nan, 1], 0, "diverged", -1, 1),
+    ],
+)
+def test_stopping(values, positivity, status, best, stop):
+    changes = {"parameters.epochs": 10, "parameters.stopping_patience": 0.35}
+    settings = parse_card(card_text(changes), "card").parameters
+    record = backend.to_device(stacked([stopping.initial_early_stopping()]))
+    for step, (value, term) in enumerate(np.broadcast(np.array(values, float), positivity)):
+        figures = stopping.StepMetrics(np.int32(step), value, value, np.full(2, value), term == 0)
+        record = stopping.update(settings, record, backend.to_device(stacked([figures])))
+    record = backend.to_host(record)
+    assert (stopping.status(record), record.best_step, record.stop_step) == (status, best, stop)
+
+
+def test_a_chain_of_improvements_is_not_cut_short_by_skipping_its_steps():
+    changes = {"parameters.epochs": 100, "parameters.stopping_patience": 0.1}
+    settings = parse_card(card_text(changes), "card").parameters
+    record = backend.to_device(stacked([stopping.initial_early_stopping()]))
+    for step, value in ((0, 9.0), (24, 8.0), (49, 7.0), (74, 7.5), (99, 1.0)):
+        figures = stopping.StepMetrics(np.int32(step), value, value, np.full(2, value), True)
+        record = stopping.update(settings, record, backend.to_device(stacked([figures])))
+    assert (record.best_step, record.stop_step) == (49, 59)
+
+
+def test_tangents_miss_only_the_second_order(small_run, network):
+    tables = read_setup(small_run[0] / "setup.h5").tables
+    anchor = plain_xf(network, tables.x)[..., None]
+    tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
+    large, small = (
+        np.linalg.norm(convolve(tables, xf, tangents=tangents) / convolve(tables, xf) - 1)
+        for xf in (anchor * (1 + size * move) for size in (1e-4, 1e-5))
+    )
+    assert large / small == pytest.approx(100, rel=0.05)
+
+
+TRAINABLE = {f"fitting.basis.{number}.trainable": True for number in (0, 2, 5)}
+SCALED = {f"fitting.basis.{n}.largex": None for n in range(8)} | {
+    "parameters.feature_scaling_points": 20
+}
+GENETIC = {
+    "parameters.optimizer": {"optimizer_name": "GA"},
+    "parameters.layer_type": "dense_per_flavour",
+    "parameters.nodes_per_layer": [5, 3, 8],
+    "parameters.epochs": 210,
+    "parameters.stopping_patience": 1,
+    "parameters.positivity": {"initial": 10, "threshold": 1e9},
+}
+
+
+@pytest.mark.parametrize(
+    ("width", "changes"),
+    [
+        (3, TRAINABLE | SCALED | {"parameters.dropout": 0.1}),
+        (2, GENETIC),
+        (8, {}),
+        (32, {"exact_hadronic": True}),
+    ],
+)
+def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width, changes):
+    fit = prepared(
+        small_run[0], {"parameters.epochs": 450, "parameters.threshold_chi2": 1e6} | changes
+    )
+    trainer, tasks = Trainer(fit.problem, width), list(map(fit.task, range(1, width + 5)))
+    alone = {task.key: next(trainer.train([task])) for task in tasks[3:][-4:]}
+    tasks[2] = replace(
+        tasks[2], weights=keras.tree.map_structure(lambda w: np.nan * w, tasks[2].weights)
+    )
+    together = {outcome.label[0].replica: outcome for outcome in trainer.train(tasks)}
+    assert together.pop(3).status == "diverged" and len(together) == width + 3
+    assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
+    for replica, outcome in together.items():
+        task = tasks[replica - 1]
+        if task.key in alone:
+            np.testing.assert_equal(tuple(outcome.weights), tuple(alone[task.key].weights))
+            np.testing.assert_equal(outcome.history, alone[task.key].history)
+        if outcome.status == "ok":
+            xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x, TRAINING_NODES)
+            judged = plain_loss(fit, task, None, outcome.best_epoch, xf)[1]
+            assert outcome.chi2[1] == pytest.approx(judged / task.forms.points[1], rel=1e-4)
+            moved = (outcome.weights.exponents != task.weights.exponents.astype("f4"))[:, 0]
+            assert moved.tolist() == [entry.trainable for entry in fit.card.fitting.basis]
+            for entry, (alpha, _) in zip(
+                fit.card.fitting.basis, outcome.weights.exponents, strict=True
+            ):
+                assert entry.smallx[0] - 1e-6 <= alpha <= entry.smallx[1] + 1e-6
+
+
+def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_run, network):
+    """One step of SGD, against finite differences with the same units dropped."""
+    descent = {"optimizer_name": "SGD", "learning_rate": 1e-7, "clipnorm": 1e30}
+    changes = {"parameters.dropout": 0.3, "parameters.optimizer": descent, "double_precision": True}
+    fit = prepared(small_run[0], changes)
+    problem, task = fit.problem, replace(fit.task(1), weights=network)
+    model, x = problem.model, problem.objective.tables.x
+    train_state, targets, multipliers, objective, nodes = backend.to_device((
+        stacked([steps.initial_state(problem, network).train_state]),
+        stacked([steps.Targets(task.forms, np.int32(task.key))]),
+        problem.multipliers(np.zeros(1, int)),
+        problem.objective,
+        model.nodes(x),
+    ))  # fmt: skip
+    after, terms = steps._Steps(problem, targets, multipliers, objective, nodes)._step(
+        train_state, None
+    )
+    mask = model.dropout(train_state.weights, nodes, targets.key, train_state.step).numpy()[
+        0, 0, :, : len(x)
+    ]
+    backend.use_precision(False)
+    # What is judged is the whole network.
+    assert terms.loss.numpy()[0] == pytest.approx(plain_loss(fit, task, network, 0)[0], rel=1e-5)
+    direction = np.random.default_rng(0).normal(size=network.layers[0].shape)
+    up, down = (
+        plain_loss(fit, task, None, 0, plain_xf(network._replace(layers=layers), x, mask.T))[0]
+        for h in (1e-7, -1e-7)
+        for layers in [(network.layers[0] + h * direction, *network.layers[1:])]
+    )
+    gradient = (network.layers[0] - after.weights.layers[0].numpy()[0]) / 1e-7
+    assert np.sum(gradient * direction) == pytest.approx(
+        (up - down) / 2e-7, abs=1e-4 * np.linalg.norm(gradient)
+    )
+
+
+def test_an_ensemble_with_dropout_fits_the_data(named_t0, tmp_path):
+    """With no dropout the median is 0.85, and an untrained network has hundreds."""
+    run = run_of(tmp_path / "run", named_t0 | {"parameters.dropout": 0.1})
+    replicas = FitJob(run).replicas(range(1, 17))["replicas"]
+    assert np.median([replica["chi2_per_point"] or np.inf for replica in replicas]) < 0.95
+
+
+def test_without_validation_points_the_training_chi2_decides(small_run):
+    fit = prepared(small_run[0], {"diagonal_frac": 1})
+    forms = fit.task(1).forms
+    assert forms.points.tolist() == [len(fit.setup.t0)] * 2
+    np.testing.assert_equal(forms.training, forms.validation)

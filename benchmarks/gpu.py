@@ -12,6 +12,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from nnpdf_tools.cli.environment import set_environment
+
+set_environment()
+# ruff: noqa: E402 (numpy and Keras read the environment when they are imported)
+
 import numpy as np
 
 from nnpdf_tools.card.loader import load_card

@@ -21,7 +21,7 @@ import timing  # noqa: F401 (it sets one thread, before numpy starts)
 import numpy as np
 
 from nnpdf_tools.fitting.worker import Worker
-from nnpdf_tools.rundir.run import open_run
+from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 
 EPOCHS, PROFILED = 3000, 1000  # the profile is of the hundred steps from there
@@ -78,7 +78,7 @@ def main(folder: Path, scratch: Path) -> None:
     import tensorflow as tf
 
     os.environ["XLA_FLAGS"] = f"--xla_dump_to={scratch}"
-    worker = Worker(run := open_run(folder, None))
+    worker = Worker(run := locate_run(folder, None))
     parameters = run.card.parameters.changed({"epochs": EPOCHS, "stopping_patience": 1})
     ensemble = Ensemble(worker.tables, run.card.model_copy(update={"parameters": parameters}))
     data, reached = worker.setup.data, []

@@ -18,7 +18,7 @@ from timing import command, fresh_card
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
-from nnpdf_tools.rundir.records import Setup, read_setup, write_setup
+from nnpdf_tools.rundir.records import Setup, read_setup, read_sources, write_setup
 from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, PackedTables
 
 REPLICAS, SHORT, LONG = 8, 99, 2099
@@ -65,7 +65,9 @@ def main(run: Path, work: Path) -> None:
         (setup, covariance), fits = repeated(read_setup(run / "setup.h5"), copies), []
         for epochs in (SHORT, LONG):
             path = fresh_card(work / "more.yml", card, epochs)
-            write_setup(work / "more/setup.h5", load_card(path), setup)
+            write_setup(
+                work / "more/setup.h5", load_card(path), setup, read_sources(run / "setup.h5")
+            )
             fits.append(command("fit", path, "-o", work / "more"))
         step = (fits[1].seconds - fits[0].seconds) / (LONG - SHORT) / REPLICAS
         print(

@@ -12,7 +12,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from nnpdf_tools.cli.environment import set_environment
+
+set_environment()
+# ruff: noqa: E402 (numpy reads the environment when it is imported)
 
 import numpy as np
 import pandas as pd
@@ -72,10 +75,10 @@ def step(card: Path) -> tuple[int, float]:
 
 def _step(card: Path) -> tuple[int, float]:
     from nnpdf_tools.fitting.worker import Worker
-    from nnpdf_tools.rundir.run import open_run
+    from nnpdf_tools.rundir.opening import locate_run
     from nnpdf_tools.setup.setting_up import set_up
 
-    run = open_run(card, card.with_suffix(""))
+    run = locate_run(card, card.with_suffix(""))
     set_up(run)
     worker, reached = Worker(run), {}
     width = worker.ensemble().width

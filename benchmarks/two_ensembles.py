@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 from timing import command
 
+from nnpdf_tools import open_run
 from nnpdf_tools.analysis.pdfs import MemberValues, distance
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.rundir.members import read_members
-from nnpdf_tools.rundir.run import open_run
 
 NAMES = {21: "g", 2: "u", -2: "ubar", 1: "d", -1: "dbar", 3: "s", -3: "sbar", 4: "c"}
 FIGURES = ("chi2_per_point", "chi2_training", "chi2_validation", "best_epoch")
@@ -24,14 +23,14 @@ FIGURES = ("chi2_per_point", "chi2_training", "chi2_validation", "best_epoch")
 def main(*folders: Path) -> None:
     values, window = [], (X_GRID > 1e-4) & (X_GRID < 0.7)
     for folder in folders:
-        chosen, members = command("postfit", folder).result, read_members(open_run(folder, None))
+        chosen, run = command("postfit", folder).result, open_run(folder)
         print(f"{folder.name}: {chosen['passed']} of {chosen['fitted']} pass")
         print(f"  chi2 of the mean: {chosen['chi2_per_point_of_mean']:.4f}")
         for name in FIGURES:
-            each = [getattr(replica, name) for replica in members.replicas]
+            each = [getattr(replica, name) for replica in run.replicas]
             print(f"  {name}: {np.mean(each):.5g} +- {np.std(each) / np.sqrt(len(each)):.2g}")
-        pdfs = {name: members.xf[:, window, PARTONS.index(pid)] for pid, name in NAMES.items()}
-        values.append(pdfs | {"data": members.predictions})
+        pdfs = {name: run.xf_at_q0[:, window, PARTONS.index(pid)] for pid, name in NAMES.items()}
+        values.append(pdfs | {"data": run.predictions})
     print("| of | rms distance | median ratio of errors |\n|---|--:|--:|")
     for name in values[0]:
         one, other = (ensemble[name] for ensemble in values)

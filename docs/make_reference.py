@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from nnpdf_tools.card.json_schema import card_schema
 from nnpdf_tools.cli.main import nnpdf
+from nnpdf_tools.stages.schema import card_schema
 
 SCHEMA = card_schema()
 SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}

@@ -1,6 +1,6 @@
-"""Errors that reach the user as one message and an exit status, with no traceback."""
+"""Errors that reach the user as one message, with no traceback."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import TypeVar
 
@@ -10,20 +10,16 @@ T = TypeVar("T")
 class StageError(Exception):
     """A stage could not do its job."""
 
-    exit_status = 1
-
 
 class InputError(StageError):
     """A card, an option or a file is wrong. The message names it, and the cure."""
 
-    exit_status = 2
-
 
 class Stopped(BaseException):
-    """A signal asked the program to stop. The exit status is that which a shell would give."""
+    """A signal asked the program to stop."""
 
     def __init__(self, signal: int) -> None:
-        self.signal, self.exit_status = signal, 128 + signal
+        self.signal = signal
 
 
 class ErrorCollector:
@@ -49,3 +45,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7)
     return f" Did you mean {by_lower_case[close[0]]}?" if close else ""
+
+
+def check_choice(name: str, given: object, choices: Sequence[str]) -> None:
+    """Refuse an argument that is none of its choices."""
+    if given not in choices:
+        raise InputError(f"{name} is {given!r}, but must be {' or '.join(map(repr, choices))}.")

@@ -33,9 +33,14 @@ def check_room(program: str) -> None:
             note_once(f"`{name}` allows only {size:.2f} GiB. If {program} aborts, raise it.")
 
 
+def backend_name() -> str:
+    """Return the framework that trains: TensorFlow, unless KERAS_BACKEND is jax."""
+    return "jax" if os.environ.get("KERAS_BACKEND", "").lower() == "jax" else "tensorflow"
+
+
 def check_room_to_train() -> None:
     """Call this before the trainer is imported."""
-    check_room("jax" if os.environ.get("KERAS_BACKEND", "").lower() == "jax" else "tensorflow")
+    check_room(backend_name())
 
 
 def is_lack_of_memory(error: Exception) -> bool:

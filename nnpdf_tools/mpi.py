@@ -4,10 +4,9 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from nnpdf_tools.errors import InputError, StageError
 
@@ -75,19 +74,47 @@ class World:
 
         self.once(compare)
 
-    def abort(self, status: int) -> NoReturn:
+    def abort(self, status: int) -> None:
         """End the whole job, since the other ranks would wait for this one for ever."""
         if self.size > 1:
             sys.stderr.flush()
             time.sleep(0.2)  # the launcher drops the output that it has not yet forwarded
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MPI's own report would bury ours
             self._communicator.Abort(status)
-        sys.exit(status)
 
 
-@cache
+_job: World | None = None
+
+
 def world() -> World:
-    """Return this process's place in the job, starting MPI if a launcher started the process."""
+    """Return this process's place in its job. Outside a job, as in a notebook, it is alone."""
+    return _job or World()
+
+
+def is_in_job() -> bool:
+    """Tell whether this process has been set up to run stages."""
+    return _job is not None
+
+
+def join_job() -> World:
+    """Make this process a rank, starting MPI if a launcher started the process."""
+    global _job
+    _job = _job or _connect()
+    return _job
+
+
+def without_launcher(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return an environment in which a new process does not try to join this one's MPI job."""
+    if _launched() > 1:
+        raise InputError(
+            f"This script runs as one of {_launched()} tasks, and each would start the same job. "
+            f"Start it once and give it cores=N, or use the command nnpdf. {_SEPARATE_TASKS}"
+        )
+    ours = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_")
+    return {name: value for name, value in environment.items() if not name.startswith(ours)}
+
+
+def _connect() -> World:
     launched = _launched()
     if launched == 1 and not any(name in os.environ for name in _LAUNCHER_VARIABLES):
         return World()

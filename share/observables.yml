@@ -1,6 +1,6 @@
 # The FK tables that `nnpdf theory build` computes, by their names in nnpdf-data. Where a dataset
 # has one table for each beam energy, the first stands for them all. The keys and their defaults
-# are those of DisObservable and PdfObservable in nnpdf_tools/theory/building/definitions.py.
+# are those of DisObservable and PdfObservable in nnpdf_tools/data/observables.py.
 
 NMC_NC_EM_P_F2: {kind: F2}
 NMC_NC_EM_D_F2: {kind: F2, protons: 0.5}

@@ -1,8 +1,11 @@
-"""How well an ensemble of predictions describes data. Every figure is per point."""
+"""How well an ensemble of predictions describes data."""
+
+from typing import Any
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.fitted import Data
 
 
@@ -31,3 +34,20 @@ def with_pdf_errors(data: Data, predictions: Float[Array, "replica point"]) -> t
             for block in data.blocks
         )
     return float(chi2 / data.size), float(log_det / data.size)
+
+
+def fit_quality(
+    covariances: Covariances, predictions: Float[Array, "replica point"]
+) -> dict[str, Any]:
+    """Return the experimental and t0 chi2 of the mean prediction, the replicas' mean, and phi."""
+    mean, t0 = predictions.mean(axis=0), covariances.data("t0")
+    chi2, chi2_t0 = covariances.chi2("experimental", mean), t0.chi2(mean)
+    return {
+        "ndata": t0.size,
+        "chi2": chi2,
+        "chi2_t0": chi2_t0,
+        "phi": phi2(t0, predictions) ** 0.5,
+        "chi2_per_point": chi2 and chi2 / t0.size,
+        "chi2_t0_per_point": chi2_t0 / t0.size,
+        "replica_chi2_t0_per_point": float(chi2_of_each(t0, predictions).mean()),
+    }

@@ -1,14 +1,12 @@
 """What is computed from an ensemble of PDFs: distances, luminosities, integrals and exponents."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nnpdf_tools.analysis.vetoes import INTEGRABLE_FLAVOURS
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.card.fitting import Fitting
-from nnpdf_tools.pdf.bases import PARTONS, flavours_to_components, in_components
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.sum_rules import quadrature
@@ -20,11 +18,6 @@ _ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
 
 def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
     return interpolate(xf.swapaxes(0, 1), x).swapaxes(0, 1)
-
-
-def in_fit_basis(xf: Float[Array, "... parton"], fitting: Fitting) -> Float[Array, "... flavour"]:
-    rotation = flavours_to_components(fitting.flavours, fitting.components)
-    return np.asarray(in_components(xf, fitting.components) @ np.linalg.inv(rotation).T)
 
 
 class MemberValues(NamedTuple):
@@ -41,7 +34,7 @@ class MemberValues(NamedTuple):
 
 def distance(one: MemberValues, other: MemberValues) -> Array:
     """Return |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2): about 1 for equivalent fits."""
-    first, second = (c.errors.uncertainty(c.values).central for c in (one, other))
+    first, second = (c.errors.pdf_uncertainty(c.values).central for c in (one, other))
     error = np.hypot(*(c.errors.error_of_central(c.values) for c in (one, other)))
     return np.asarray(np.abs(first - second) / np.where(error, error, np.inf))
 
@@ -78,7 +71,7 @@ def effective_exponents(
 
 
 def next_exponent_ranges(
-    xf: Float[Array, "replica grid flavour"], flavours: Sequence[str]
+    xf: Float[Array, "replica grid flavour"], basis: Basis
 ) -> dict[str, dict[str, list[float]]]:
     """Return the envelope of the mean, and twice its distance to each 68% limit."""
     alpha = effective_exponents(xf, np.array([1e-6, 1e-3]))[0]
@@ -94,9 +87,9 @@ def next_exponent_ranges(
             "smallx": envelope(
                 alpha[:, : 1 if name in ("sng", "g") else 2, number],
                 -np.inf,
-                1 if name in INTEGRABLE_FLAVOURS else 2,
+                1 if name in basis.integrable else 2,
             ),
             "largex": envelope(beta[:, :, number], 0, np.inf),
         }
-        for number, name in enumerate(flavours)
+        for number, name in enumerate(basis.flavours)
     }

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.bases import PARTONS, in_components
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID, X_MIN, interpolate
-from nnpdf_tools.pdf.sum_rules import RESULT_NODES, quadrature, sum_rules
-from nnpdf_tools.pdf.writing import SetLayout
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, quadrature
 
 _INTEGRAL_TOLERANCE = 2e-3  # of the integral of |f|
 _ALPHA_S_TOLERANCE = 5e-4
@@ -23,40 +23,37 @@ _ANTIQUARKS = [PARTONS.index(-quark) for quark in range(1, 7)]
 
 
 def evolution_fault(
-    layout: SetLayout,
+    grid: EvolutionGrid,
     xf: Float[Array, "grid q parton"],
     fitted: Float[Array, "grid parton"],
     theory: TheoryCard,
-    fitting: Fitting,
+    basis: Basis,
 ) -> str | None:
     """Return what is wrong with the evolution of a fitted PDF, if anything."""
     if not np.isfinite(xf).all():
         return "it is not finite"
-    if not np.isclose(layout.q[0], theory.Q0, rtol=1e-6):
-        return f"it starts at {layout.q[0]:g} GeV, and not at Q0"
+    if not np.isclose(grid.q[0], theory.Q0, rtol=1e-6):
+        return f"it starts at {grid.q[0]:g} GeV, and not at Q0"
     # LHAPDF takes the last of the nodes at one Q.
-    at_q0 = xf[:-1, np.isclose(layout.q, theory.Q0, rtol=1e-7)]
+    at_q0 = xf[:-1, np.isclose(grid.q, theory.Q0, rtol=1e-7)]
     scale = np.abs(fitted[:-1]).max(axis=1)[:, None, None]
     if (np.abs(at_q0 - fitted[:-1, None]) > _SINGLE_PRECISION * scale + 1e-12).any():
         return "it differs from the fit at Q0"
     return (
-        _unconserved(layout, xf)
-        or broken_sum_rule(xf[:, 0], fitting)
-        or _wrong_coupling(layout, theory)
+        _unconserved(grid, xf) or broken_sum_rule(xf[:, 0], basis) or _wrong_coupling(grid, theory)
     )
 
 
-def broken_sum_rule(xf: Float[Array, "grid parton"], fitting: Fitting) -> str | None:
+def broken_sum_rule(xf: Float[Array, "grid parton"], basis: Basis) -> str | None:
     """Name a sum rule that the card imposes, and that the values on the grid do not meet."""
-    rules = sum_rules(fitting.components, fitting.sum_rules, RESULT_NODES)
-    terms = rules.weights * (_to_quadrature() @ in_components(xf, fitting.components)).T
+    rules = basis.normalisation(RESULT_NODES)
+    terms = rules.weights * (_to_quadrature() @ in_components(xf, basis.components)).T
     mixing = np.eye(len(terms)) + rules.others
     sums, sizes = mixing @ terms.sum(axis=1), mixing @ np.abs(terms).sum(axis=1)
-    for n in np.flatnonzero(
-        rules.ruled * np.abs(sums - rules.target) > _INTEGRAL_TOLERANCE * sizes
-    ):
-        name = "momentum" if fitting.components[n] == "g" else fitting.components[n]
-        return f"its {name} sum rule gives {sums[n]:.4f}, and not {rules.target[n]:g}"
+    for rule in basis.sum_rules:
+        n = basis.components.index(rule.component)
+        if abs(sums[n] - rule.target) > _INTEGRAL_TOLERANCE * sizes[n]:
+            return f"its {rule.name} sum rule gives {sums[n]:.4f}, and not {rule.target:g}"
     return None
 
 
@@ -65,7 +62,7 @@ def _to_quadrature() -> Float[Array, "node grid"]:
     return interpolate(np.eye(len(X_GRID)), quadrature()[0])
 
 
-def _unconserved(layout: SetLayout, xf: Float[Array, "grid q parton"]) -> str | None:
+def _unconserved(grid: EvolutionGrid, xf: Float[Array, "grid q parton"]) -> str | None:
     """DGLAP evolution keeps the total momentum, and the valence number of each quark."""
     x, dx = quadrature()
     for name, values, weights, per_log_x in (
@@ -80,18 +77,18 @@ def _unconserved(layout: SetLayout, xf: Float[Array, "grid q parton"]) -> str | 
         for n, kind in np.argwhere(np.abs(integrals - integrals[0]) > allowed[:, None]):
             return (
                 f"its {name} goes from {integrals[0, kind]:.4f} at Q0 to "
-                f"{integrals[n, kind]:.4f} at {layout.q[n]:g} GeV"
+                f"{integrals[n, kind]:.4f} at {grid.q[n]:g} GeV"
             )
     return None
 
 
-def _wrong_coupling(layout: SetLayout, theory: TheoryCard) -> str | None:
-    for q, expected in ((theory.Qref, theory.alphas), (theory.MZ, layout.alpha_s_mz)):
-        blocks = (layout.nf == nf for nf in np.unique(layout.nf))
+def _wrong_coupling(grid: EvolutionGrid, theory: TheoryCard) -> str | None:
+    for q, expected in ((theory.Qref, theory.alphas), (theory.MZ, grid.alpha_s_mz)):
+        blocks = (grid.nf == nf for nf in np.unique(grid.nf))
         found = [  # at a threshold, on either side
-            1 / np.interp(np.log(q), np.log(layout.q[block]), 1 / layout.alpha_s[block])
+            1 / np.interp(np.log(q), np.log(grid.q[block]), 1 / grid.alpha_s[block])
             for block in blocks
-            if layout.q[block][0] <= q <= layout.q[block][-1]
+            if grid.q[block][0] <= q <= grid.q[block][-1]
         ]
         if found and not any(abs(value / expected - 1) < _ALPHA_S_TOLERANCE for value in found):
             return f"its alpha_s({q:g} GeV) is {found[0]:.5f}, and not {expected:.5f}"

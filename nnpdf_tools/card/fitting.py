@@ -18,6 +18,9 @@ BASES = {
     "FLAVOURPC": _LIGHT_PARTONS,
     "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
 }
+# Each basis is a rotation of one of three parts of the evolution basis.
+_SPANNED = {"NN31IC": "EVOL", "FLAVOUR": "EVOL", "FLAVOURPC": "NN31PC"}
+_SPANNED["CCBAR_ASYMM_FLAVOUR"] = "CCBAR_ASYMM"
 _SUM_RULES = ("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE")
 _SWITCHES = dict.fromkeys(("true", "yes", "on"), "ALL") | dict.fromkeys(
     ("false", "no", "off"), "NONE"
@@ -73,7 +76,7 @@ class Fitting(Section):
             raise ValueError(f"needs an entry of basis for {', '.join(missing)}")
         if foreign := [name for name in self.flavours if name not in needed]:
             raise ValueError(f"has {', '.join(foreign)} in basis, but {self.fitbasis} has not")
-        if self.sum_rules == "ALLBUTCSR" and "v15" not in self.components:
+        if self.sum_rules == "ALLBUTCSR" and "v15" not in BASES[self.evolution_basis]:
             raise ValueError("needs fitbasis CCBAR_ASYMM for sum_rules ALLBUTCSR")
         return self
 
@@ -83,9 +86,9 @@ class Fitting(Section):
         return tuple(entry.fl for entry in self.basis)
 
     @property
-    def components(self) -> tuple[str, ...]:
-        """The components of the evolution basis that the flavours determine."""
-        return BASES["CCBAR_ASYMM"][: len(self.basis)]
+    def evolution_basis(self) -> str:
+        """The name of the part of the evolution basis that the flavours determine."""
+        return _SPANNED.get(self.fitbasis, self.fitbasis)
 
     def check(self, parameters: Parameters) -> None:
         """Raise ValueError if this basis cannot be fitted with those parameters."""

@@ -1,11 +1,11 @@
-"""The commands. Each imports its stage when it runs, which keeps --help and card errors fast."""
+"""The commands. Each is one call of the library, which imports a stage only when it is used."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import nnpdf_tools as library
 from nnpdf_tools import __version__
-from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.cli import summaries
 from nnpdf_tools.cli.options import (
     Result,
@@ -13,12 +13,9 @@ from nnpdf_tools.cli.options import (
     stack_width_option,
     stage,
     threshold_options,
+    whole_number,
 )
 from nnpdf_tools.errors import StageError
-from nnpdf_tools.mpi import world
-
-if TYPE_CHECKING:
-    from nnpdf_tools.rundir.run import Run
 
 
 class _InOrderOfUse(click.Group):
@@ -40,38 +37,32 @@ def nnpdf() -> None:
 @stage(summaries.whole_run)
 @stack_width_option
 @threshold_options
-def run_command(run: "Run", stack_width: int | None, **thresholds: float) -> Result:
+def run_command(run: "library.Run", **options: Any) -> Result:
     """Do every stage, from the card to an LHAPDF set and its report."""
-    from nnpdf_tools.stages.run import run_everything
+    from nnpdf_tools.stages.run import run_stages  # `library.run`, with each stage's result
 
-    return run_everything(run, stack_width, Thresholds(**thresholds))
+    return run_stages(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.status)
-def status(run: "Run") -> Result:
+def status(run: "library.Run", **options: Any) -> Result:
     """Show what the run has, what it lacks, and what comes next."""
-    from nnpdf_tools.stages.status import describe
-
-    return world().once(lambda: describe(run))
+    return library.status(run, **options)
 
 
 @nnpdf.command("filter")
 @stage(summaries.cuts)
-def filter_command(run: "Run") -> Result:
+def filter_command(run: "library.Run", **options: Any) -> Result:
     """Apply the cuts, and list the points that are kept."""
-    from nnpdf_tools.stages.filter import filter_data
-
-    return world().once(lambda: filter_data(run))
+    return library.filter_data(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.setup)
-def setupfit(run: "Run") -> Result:
+def setupfit(run: "library.Run", **options: Any) -> Result:
     """Put the data, covariance and FK tables into one file."""
-    from nnpdf_tools.stages.setupfit import set_up_and_describe
-
-    return world().once(lambda: set_up_and_describe(run))
+    return library.setupfit(run, **options)
 
 
 def _require_a_result(summary: Result) -> None:
@@ -93,51 +84,41 @@ def _require_a_result(summary: Result) -> None:
     help="The ids to fit.  [default: 1 to the card's `replicas`]",
 )
 @stack_width_option
-def fit(run: "Run", replicas: range | None, stack_width: int | None) -> Result:
+def fit(run: "library.Run", **options: Any) -> Result:
     """Train the replicas that are missing, after any missing set-up."""
-    from nnpdf_tools.fitting.job import FitJob
-
-    return FitJob(run, stack_width).replicas(replicas or range(1, run.card.replicas + 1))
+    return library.fit(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.selection)
 @click.option(
-    "--keep", type=click.IntRange(min=1), help="How many to keep.  [default: all that pass]"
+    "--keep", type=whole_number("keep"), help="How many to keep.  [default: all that pass]"
 )
 @threshold_options
-def postfit(run: "Run", keep: int | None, **thresholds: float) -> Result:
+def postfit(run: "library.Run", **options: Any) -> Result:
     """Select the replicas that pass the quality criteria."""
-    from nnpdf_tools.fitting.selection import select_replicas
-
-    return world().once(lambda: select_replicas(run, keep, Thresholds(**thresholds)))
+    return library.postfit(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.evolution)
-def evolve(run: "Run") -> Result:
+def evolve(run: "library.Run", **options: Any) -> Result:
     """Evolve the selected replicas from Q0 to 100 TeV."""
-    from nnpdf_tools.stages.evolve import evolve_members
-
-    return evolve_members(run)
+    return library.evolve(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.export)
 @click.option(
     "--format",
-    "kind",
     type=click.Choice(["lhapdf", "n3fit"], case_sensitive=False),
     default="lhapdf",
     show_default=True,
     help="What to write.",
 )
-def export(run: "Run", kind: str) -> Result:
+def export(run: "library.Run", **options: Any) -> Result:
     """Write the LHAPDF set into RUN/lhapdf, or n3fit's files into RUN/n3fit."""
-    from nnpdf_tools.rundir.n3fit_layout import export_n3fit
-    from nnpdf_tools.stages.export import export_lhapdf
-
-    return world().once(lambda: (export_lhapdf if kind == "lhapdf" else export_n3fit)(run))
+    return library.export(run, **options)
 
 
 @nnpdf.command()
@@ -145,20 +126,16 @@ def export(run: "Run", kind: str) -> Result:
 @click.option(
     "--against", metavar="RUN|SET", help="Another run, or an LHAPDF set, to compare with."
 )
-def report(run: "Run", against: str | None) -> Result:
+def report(run: "library.Run", **options: Any) -> Result:
     """Write RUN/report/index.html, with its tables as CSV and its figures as PDF."""
-    from nnpdf_tools.stages.report import write_report
-
-    return write_report(run, against)
+    return library.write_report(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.card)
-def iterate(run: "Run") -> Result:
+def iterate(run: "library.Run", **options: Any) -> Result:
     """Print the next card: with this fit as t0, and new seeds and exponent ranges."""
-    from nnpdf_tools.stages.iterate import next_card
-
-    return world().once(lambda: next_card(run))
+    return library.iterate(run, **options)
 
 
 @nnpdf.command()
@@ -169,8 +146,6 @@ def iterate(run: "Run") -> Result:
     metavar="SET[/MEMBER]",
     help="The name of an LHAPDF set, its folder, or a run. Member 0 by default.",
 )
-def chi2(run: "Run", pdf: str) -> Result:
+def chi2(run: "library.Run", **options: Any) -> Result:
     """Compare any LHAPDF set with the card's data."""
-    from nnpdf_tools.stages.chi2 import compare_with_data
-
-    return world().once(lambda: compare_with_data(run, pdf))
+    return library.chi2(run, **options)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import click
 
 from nnpdf_tools.card.thresholds import Thresholds
-from nnpdf_tools.console import notice
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.launch import LIMITS
 from nnpdf_tools.mpi import world
 
 Result = dict[str, Any]
@@ -53,17 +55,9 @@ def stage(
         @printing(summary, check)
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
-            from nnpdf_tools.card.notices import keys_without_effect  # keeps --help fast
-            from nnpdf_tools.rundir.run import open_run
+            from nnpdf_tools.rundir.opening import open_for_stage  # keeps --help fast
 
-            run = world().once(lambda: open_run(card, output))
-            for text in keys_without_effect(run.card):
-                notice(f"Note: {text}")
-            if world().rank == 0 and run.files.setup.is_file():
-                from nnpdf_tools.rundir.known_faults import known_faults, note_faults
-
-                note_faults(run.files.path, known_faults(run.files))
-            return command(run, **options)
+            return command(open_for_stage(card, output), **options)
 
         return on_a_run
 
@@ -84,34 +78,42 @@ def replica_range(_: click.Context, __: click.Parameter, text: str | None) -> ra
     return range(first, last + 1)
 
 
+def whole_number(option: str) -> click.IntRange:
+    """Return the type of an option, with the limits that the library has for it."""
+    return click.IntRange(*LIMITS[option])
+
+
 stack_width_option = click.option(
     "--stack-width",
-    type=click.IntRange(1, 1024),
+    type=whole_number("stack_width"),
     help="How many replicas a rank trains at once.  [default: 8 for most fits on a CPU]",
 )
 
 
-def _positive(_: click.Context, __: click.Parameter, value: float) -> float:
-    if not value > 0:  # unlike click's ranges, this refuses nan
-        raise click.BadParameter("it must be a positive number.")
+def _positive(_: click.Context, option: click.Parameter, value: float) -> float:
+    try:
+        Thresholds(**{str(option.name): value})
+    except InputError:
+        raise click.BadParameter("it must be a positive number.") from None
     return value
 
 
 def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add an option for each field of Thresholds, under the name of that field."""
-    meanings = {
-        "integrability": "The largest sum of |x f| at x = 1e-9, 1e-8 and 1e-7.",
-        "arclength": "Standard deviations that an arc length may lie above the mean.",
-        "chi2": "Standard deviations that chi2 may lie above the mean.",
-    }
-    for name, meaning in meanings.items():
-        command = click.option(
-            f"--{name}-threshold",
-            name,
+    """Add an option for each field of Thresholds, and pass them on as `thresholds`."""
+
+    @wraps(command)
+    def with_thresholds(*arguments: Any, **options: Any) -> Any:
+        limits = {limit.name: options.pop(limit.name) for limit in fields(Thresholds)}
+        return command(*arguments, thresholds=Thresholds(**limits), **options)
+
+    for limit in reversed(fields(Thresholds)):
+        with_thresholds = click.option(
+            f"--{limit.name.replace('_', '-')}-threshold",
+            limit.name,
             type=float,
             callback=_positive,
-            default=getattr(Thresholds, name),
+            default=limit.default,
             show_default=True,
-            help=meaning,
-        )(command)
-    return command
+            help=limit.metadata["help"],
+        )(with_thresholds)
+    return with_thresholds

@@ -2,12 +2,12 @@
 
 import json
 import re
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import Any
 
 import click
 
+import nnpdf_tools as library
 from nnpdf_tools.cli import summaries
 from nnpdf_tools.cli.options import Result, printing
 from nnpdf_tools.errors import InputError, suggestion
@@ -24,7 +24,6 @@ def theory() -> None:
 @click.argument("datasets", nargs=-1, required=True, metavar="CARD|DATASET...")
 @click.option(
     "--theory",
-    "parameters",
     required=True,
     metavar="ID|FILE",
     help="A theory id in nnpdf-data, or a file such as `{base: 40008005, alphas: 0.120}`.",
@@ -42,22 +41,16 @@ def theory() -> None:
     help="Where theory_NAME goes.  [default: ~/.local/share/nnpdf-tools/theories]",
 )
 @printing(summaries.built_theory)
-def build(
-    name: str, datasets: tuple[str, ...], parameters: str, grids: Path | None, output: Path | None
-) -> Result:
+def build(name: str, datasets: tuple[str, ...], **options: Any) -> Result:
     """Make the FK tables of some datasets, or of all those in a card, as the theory NAME."""
-    from nnpdf_tools.stages.theory_build import build_theory
-
-    return build_theory(name, parameters, datasets, grids, output)
+    return library.build_theory(name, datasets, **options)
 
 
 @theory.command("list")
 @printing(summaries.theories)
 def list_command() -> Result:
     """Show the installed theories, and the datasets that each covers."""
-    from nnpdf_tools.stages.theory_list import list_theories
-
-    return world().once(list_theories)
+    return world().once(library.list_theories)
 
 
 @click.command()
@@ -69,31 +62,24 @@ def list_command() -> Result:
 @printing(summaries.installed)
 def get(kind: str, name: str, source: str | None) -> Result:
     """Install one of NNPDF's theories, its evolution operator, or a PDF set."""
-    from nnpdf_tools.stages import get
-
-    return world().once(lambda: get.get(kind, name, source))
+    return world().once(lambda: library.get(kind, name, source))
 
 
 @click.command()
 @click.argument("name", required=False)
 def cards(name: str | None) -> None:
     """List the example cards, or print the one called NAME."""
-    _examples("example card", files("nnpdf_tools.cards"), ".yml", name)
+    _examples("example card", library.example_cards(), ".yml", name)
 
 
 @click.command()
 @click.argument("name", required=False)
 def jobs(name: str | None) -> None:
     """List the job scripts for clusters, or print the one called NAME."""
-    _examples("job script", files("nnpdf_tools.share") / "jobs", ".sh", name)
+    _examples("job script", library.job_scripts(), ".sh", name)
 
 
-def _examples(kind: str, folder: Traversable, suffix: str, name: str | None) -> None:
-    examples = {
-        path.name.removesuffix(suffix): path.read_text(encoding="utf-8")
-        for path in sorted(folder.iterdir(), key=str)
-        if path.name.endswith(suffix)
-    }
+def _examples(kind: str, examples: dict[str, str], suffix: str, name: str | None) -> None:
     if name is None:
         for example, text in examples.items():
             title = re.findall("^(?:description:|#) (.*)", text, re.MULTILINE)[0]
@@ -108,6 +94,4 @@ def _examples(kind: str, folder: Traversable, suffix: str, name: str | None) -> 
 @click.command()
 def schema() -> None:
     """Print the card's JSON schema, with which an editor can check and complete cards."""
-    from nnpdf_tools.card.json_schema import card_schema
-
-    click.echo(json.dumps(card_schema(), indent=1))
+    click.echo(json.dumps(library.card_schema(), indent=1))

@@ -12,45 +12,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from nnpdf_tools.data.dataset import Dataset, Role, TableRecipe
 from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.storage.n3fit_profile import data_folders
 
-
-@dataclass(frozen=True)
-class TableRecipe:
-    """How a dataset's prediction is put together from FK tables."""
-
-    operands: tuple[tuple[str, ...], ...]  # the tables of one operand are joined along the bins
-    operation: str
-    conversion_factor: float
-    normalization: dict[str, float]
-    shifts: dict[str, int]
-
-    @property
-    def tables(self) -> list[str]:
-        return [table for operand in self.operands for table in operand]
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """A dataset with its variants applied."""
-
-    name: str
-    process_type: str
-    process: str  # the coarser kind, within which scale variations are correlated
-    size: int
-    kinematics: Path
-    central: Path | None  # positivity and integrability sets have no data
-    uncertainties: tuple[Path, ...]
-    variants: tuple[str, ...]  # all that the dataset offers
-    recipe: TableRecipe | None
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for path in (self.kinematics, self.central, *self.uncertainties) if path]
+_ROLES: dict[str, Role] = {"POS": "positivity", "INTEG": "integrability"}  # by process type
 
 
 def package_folder() -> Path:
+    """Return where nnpdf-data is installed, without importing it."""
     spec = find_spec("nnpdf_data")
     if spec is None or spec.origin is None:
         raise InputError("The package nnpdf-data is not installed. Install it with pip.")
@@ -58,6 +28,7 @@ def package_folder() -> Path:
 
 
 def read_yaml(path: Path) -> Any:
+    """Parse a data file."""
     import yaml_rs  # a node that only trains need not have it
 
     return yaml_rs.loads(path.read_text(encoding="utf-8-sig"))
@@ -74,18 +45,69 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as data: {problem}. Correct it.") from None
 
 
-def _search_path() -> list[Path]:
-    return [*data_folders(), package_folder() / "commondata"]
+@dataclass(frozen=True)
+class Catalogue:
+    """The datasets in some folders that have the layout of nnpdf-data's `commondata`.
 
+    As in n3fit, the first folder with a measurement's name hides that measurement in later ones.
+    """
 
-def _set_folder(name: str) -> Path | None:
-    """As in n3fit, the first folder of that name hides all the observables of later ones."""
-    folders = (parent / name for parent in _search_path() if Path(name).name == name != "..")
-    return next((folder for folder in folders if name and folder.is_dir()), None)
+    search_path: tuple[Path, ...]
+
+    @classmethod
+    def default(cls) -> "Catalogue":
+        """Search the `data_path` of n3fit's profile, and then the nnpdf-data package."""
+        return cls((*data_folders(), package_folder() / "commondata"))
+
+    def __contains__(self, name: str) -> bool:
+        folder = self._folder_of(name)
+        return folder is not None and name in _metadata_in(folder)
+
+    def find(self, name: str, variants: tuple[str, ...] = ()) -> Dataset:
+        """Return a dataset, with these variants applied in order."""
+        folder = self._folder_of(name)
+        is_private = folder and not folder.is_relative_to(package_folder())
+        where = str(folder) if is_private else "nnpdf-data"
+        if folder is None or name not in self:
+            raise InputError(f"dataset {name} is not in {where}.{suggestion(name, self.names())}")
+        with reading(folder / "metadata.yaml"):
+            return _dataset(name, folder, variants, where)
+
+    def names(self) -> list[str]:
+        """Return the names of all the datasets."""
+        return list(self._all_metadata())
+
+    def process_types(self) -> set[str]:
+        """Return the process types that a cut rule can name."""
+        return {str(metadata.get("process_type")) for metadata in self._all_metadata().values()}
+
+    def datasets(self) -> list[Dataset]:
+        """Return every dataset, and every variant that has FK tables of its own."""
+        found = []
+        for name, metadata in self._all_metadata().items():
+            with suppress(InputError):
+                found.append(self.find(name))
+                variants = (metadata.get("variants") or {}).items()
+                found += [self.find(name, (v,)) for v, changes in variants if changes.get("theory")]
+        return found
+
+    def _folder_of(self, dataset: str) -> Path | None:
+        name = dataset.rpartition("_")[0]
+        folders = (parent / name for parent in self.search_path if Path(name).name == name != "..")
+        return next((folder for folder in folders if name and folder.is_dir()), None)
+
+    def _all_metadata(self) -> dict[str, dict[str, Any]]:
+        """A folder that cannot be read matters only to those who ask for it by name."""
+        paths = (p for parent in self.search_path[::-1] for p in parent.glob("*/metadata.yaml"))
+        found: dict[str, dict[str, Any]] = {}
+        for _, folder in sorted({path.parent.name: path.parent for path in paths}.items()):
+            with suppress(InputError):
+                found |= _metadata_in(folder)
+        return found
 
 
 @cache
-def _observables_in(folder: Path) -> dict[str, dict[str, Any]]:
+def _metadata_in(folder: Path) -> dict[str, dict[str, Any]]:
     with reading(path := folder / "metadata.yaml"):
         metadata = read_yaml(path)
         return {
@@ -94,70 +116,30 @@ def _observables_in(folder: Path) -> dict[str, dict[str, Any]]:
         }
 
 
-def _all_observables() -> dict[str, dict[str, Any]]:
-    """A folder that cannot be read matters only to those who ask for it by name."""
-    paths = (path for parent in _search_path()[::-1] for path in parent.glob("*/metadata.yaml"))
-    found: dict[str, dict[str, Any]] = {}
-    for _, folder in sorted({path.parent.name: path.parent for path in paths}.items()):
-        with suppress(InputError):
-            found |= _observables_in(folder)
-    return found
-
-
-def dataset_names() -> list[str]:
-    return list(_all_observables())
-
-
-def is_dataset(name: str) -> bool:
-    folder = _set_folder(name.rpartition("_")[0])
-    return folder is not None and name in _observables_in(folder)
-
-
-def process_types() -> set[str]:
-    return {str(observable.get("process_type")) for observable in _all_observables().values()}
-
-
-def all_datasets() -> list[Dataset]:
-    """Return every dataset, and every variant that has FK tables of its own."""
-    entries = []
-    for name, observable in _all_observables().items():
-        with suppress(InputError):
-            entries.append(find_dataset(name))
-            variants = (observable.get("variants") or {}).items()
-            entries += [
-                find_dataset(name, (v,)) for v, changes in variants if changes.get("theory")
-            ]
-    return entries
-
-
-def find_dataset(name: str, variants: tuple[str, ...] = ()) -> Dataset:
-    folder = _set_folder(name.rpartition("_")[0])
-    where = str(folder) if folder and folder.parent in data_folders() else "nnpdf-data"
-    if folder is None or not is_dataset(name):
-        raise InputError(f"dataset {name} is not in {where}.{suggestion(name, dataset_names())}")
-    with reading(folder / "metadata.yaml"):
-        return _entry(name, folder, variants, where)
-
-
-def _entry(name: str, folder: Path, variants: tuple[str, ...], where: str) -> Dataset:
-    observable = _observables_in(folder)[name]
-    offered = observable.get("variants") or {}
+def _dataset(name: str, folder: Path, variants: tuple[str, ...], where: str) -> Dataset:
+    metadata = _metadata_in(folder)[name]
+    offered = metadata.get("variants") or {}
     for variant in variants:
         if variant not in offered:
             raise InputError(
                 f"variant {variant} of {name} is not in {where}. "
                 f"Its variants: {', '.join(offered) or 'none'}."
             )
-        observable = observable | {k: v for k, v in offered[variant].items() if v is not None}
-    central, theory = observable.get("data_central"), observable.get("theory")
+        metadata = metadata | {k: v for k, v in offered[variant].items() if v is not None}
+    central, theory = metadata.get("data_central"), metadata.get("theory")
+    process_type, groups = str(metadata["process_type"]), metadata["nnpdf_metadata"]
     return Dataset(
         name=name,
-        process_type=str(observable["process_type"]),
-        process=observable["nnpdf_metadata"]["nnpdf31_process"],
-        size=int(observable["ndata"]),
-        kinematics=folder / observable["kinematics"]["file"],
+        role=_ROLES.get(process_type.partition("_")[0], "data"),
+        experiment=str(
+            metadata.get("experiment") or groups.get("experiment") or name.split("_")[0]
+        ),
+        process_type=process_type,
+        process=groups["nnpdf31_process"],
+        size=int(metadata["ndata"]),
+        kinematics=folder / metadata["kinematics"]["file"],
         central=folder / central if central else None,
-        uncertainties=tuple(folder / file for file in observable.get("data_uncertainties") or ()),
+        uncertainties=tuple(folder / file for file in metadata.get("data_uncertainties") or ()),
         variants=tuple(offered),
         recipe=_recipe(theory) if theory else None,
     )

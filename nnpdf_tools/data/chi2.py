@@ -5,32 +5,34 @@ t0             multiplicative errors scaled to t0, and the theory covariance if 
 loss           that of t0 with the datasets' weights, C_ij / sqrt(w_i w_j): what is minimised
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.commondata import Measurement, by_dataset
-from nnpdf_tools.data.covariance import SingularCovariance
-from nnpdf_tools.data.fitted import Data, combine, weights_of
+from nnpdf_tools.data.commondata import Measurement, by_dataset, scaled_to
+from nnpdf_tools.data.covariance import SingularCovariance, covariance_blocks
+from nnpdf_tools.data.fitted import Data, combine, prepare, weights_of
+
+Kind = Literal["experimental", "t0", "loss"]
 
 
 @dataclass(frozen=True)
 class Covariances:
-    """All that goes into C. That of the loss is made by `prepare`, and stored with the set-up."""
+    """Data, with all that goes into their covariance of any kind."""
 
     card: Card
     measurements: tuple[Measurement, ...]
     t0: Float[Array, "point"]
     theory: Float[Array, "point point"] | None = None
 
-    def data(
-        self, kind: Literal["experimental", "t0"], only: Collection[str] | None = None
-    ) -> Data:
+    def data(self, kind: Kind, only: Collection[str] | None = None) -> Data:
         """Return all the datasets or `only` some, fitted or not, with this kind of covariance."""
+        if kind == "loss":
+            return prepare(self.card, self.measurements, self.t0, self.theory, only)
         if kind == "t0":
             return self.with_theory(only, self.t0)
         return combine(self.measurements, None, None, only, self.card.norm_threshold)
@@ -42,22 +44,42 @@ class Covariances:
         theory = self.theory if self.card.theory_errors_in_loss else None
         return combine(self.measurements, t0, theory, only, self.card.norm_threshold)
 
-    def experimental_if_regular(self, only: Collection[str] | None = None) -> Data | None:
-        """Return None where only the theory covariance keeps C from being singular."""
+    def chi2(
+        self, kind: Kind, prediction: Float[Array, "point"], only: Collection[str] | None = None
+    ) -> float | None:
+        """Return a chi2 of this kind, not divided by the number of points.
+
+        The experimental one is None if its C is singular, as it may be beside a theory covariance.
+        """
         try:
-            return self.data("experimental", only)
+            return self.data(kind, only).chi2(prediction)
         except SingularCovariance:
+            if kind != "experimental":
+                raise
             return None
 
-    def each_dataset(self) -> Iterator[tuple["Covariances", Int[Array, "own"]]]:
-        """Yield each dataset alone, and its places among all the points."""
+    def matrix(self, kind: Literal["experimental", "t0"]) -> Float[Array, "point point"]:
+        """Return the C of this kind of chi2 as one matrix, even if it is singular."""
+        size, is_t0 = len(self.t0), kind == "t0"
+        blocks = covariance_blocks(
+            scaled_to(self.measurements, self.t0) if is_t0 else self.measurements,
+            np.ones(size, bool),
+            self.theory if is_t0 and self.card.theory_errors_in_loss else None,
+            (self.card.norm_threshold or np.inf) ** -2,
+        )
+        matrix = np.zeros((size, size))
+        for b in blocks:
+            matrix[np.ix_(b.points, b.points)] = b.correlation * np.outer(b.sigma, b.sigma)
+        return (matrix + matrix.T) / 2
+
+    def subset(self, names: Collection[str]) -> tuple["Covariances", Int[Array, "own"]]:
+        """Return some datasets alone, and the places of their points among all."""
         places = by_dataset(self.measurements, np.arange(len(self.t0)))
-        for measurement, points in zip(self.measurements, places, strict=True):
-            theory = None if self.theory is None else self.theory[np.ix_(points, points)]
-            yield (
-                replace(self, measurements=(measurement,), t0=self.t0[points], theory=theory),
-                points,
-            )
+        chosen = [n for n, m in enumerate(self.measurements) if m.name in names]
+        points = np.concatenate([places[n] for n in chosen])
+        theory = None if self.theory is None else self.theory[np.ix_(points, points)]
+        measurements = tuple(self.measurements[n] for n in chosen)
+        return Covariances(self.card, measurements, self.t0[points], theory), points
 
 
 def spread_of_loss(card: Card, data: Data) -> float:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
-from nnpdf_tools.data.catalogue import Dataset, read_yaml, reading
+from nnpdf_tools.data.catalogue import read_yaml, reading
+from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.errors import InputError
 
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
@@ -52,39 +53,39 @@ def scaled_to(
     return tuple(measurement.scaled_to(part) for measurement, part in parts)
 
 
-def read_kinematics(entry: Dataset) -> list[dict[str, float]]:
+def read_kinematics(dataset: Dataset) -> list[dict[str, float]]:
     """Return each point's variables, at `mid` or else in the middle of the bin."""
 
     def middle(limits: dict[str, Any]) -> float:
         mid = limits.get("mid")
         return float(mid) if mid is not None else (float(limits["min"]) + float(limits["max"])) / 2
 
-    with reading(entry.kinematics):
-        points = _one_for_each_point(read_yaml(entry.kinematics)["bins"], entry)
+    with reading(dataset.kinematics):
+        points = _one_for_each_point(read_yaml(dataset.kinematics)["bins"], dataset)
         return [{name: middle(limits) for name, limits in point.items()} for point in points]
 
 
-def read_central(entry: Dataset) -> Float[Array, "point"]:
-    if entry.central is None:
-        return np.zeros(entry.size)
-    with reading(entry.central):
-        values = _one_for_each_point(read_yaml(entry.central)["data_central"], entry)
-        return np.array(values, dtype=float).reshape(entry.size)
+def read_central(dataset: Dataset) -> Float[Array, "point"]:
+    if dataset.central is None:
+        return np.zeros(dataset.size)
+    with reading(dataset.central):
+        values = _one_for_each_point(read_yaml(dataset.central)["data_central"], dataset)
+        return np.array(values, dtype=float).reshape(dataset.size)
 
 
-def _one_for_each_point(values: list[Any], entry: Dataset) -> list[Any]:
-    if len(values) != entry.size:
-        raise ValueError(f"it has {len(values)} points, but ndata is {entry.size}")
+def _one_for_each_point(values: list[Any], dataset: Dataset) -> list[Any]:
+    if len(values) != dataset.size:
+        raise ValueError(f"it has {len(values)} points, but ndata is {dataset.size}")
     return values
 
 
-def read_measurement(entry: Dataset, kept: Int[Array, "point"]) -> Measurement:
+def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement:
     columns, multiplicative, nuisances = [], [], []
     seen: Counter[str] = Counter()
-    for path in entry.uncertainties:
+    for path in dataset.uncertainties:
         with reading(path):
             document = read_yaml(path)
-            bins, sources = _one_for_each_point(document["bins"], entry), document["definitions"]
+            bins, sources = _one_for_each_point(document["bins"], dataset), document["definitions"]
             if {len(point) for point in bins} != {len(sources)}:
                 raise ValueError("each bin needs one value for each of the definitions")
             # In the order of the first bin, whose keys do not always repeat the definitions'.
@@ -94,17 +95,17 @@ def read_measurement(entry: Dataset, kept: Int[Array, "point"]) -> Measurement:
                 if source["type"] != "SKIP":
                     columns.append(column)
                     multiplicative.append(source["treatment"] == "MULT")
-                    nuisances.append(_nuisance(source["type"], entry.name, seen))
+                    nuisances.append(_nuisance(source["type"], dataset.name, seen))
     if not columns:
-        raise InputError(f"{entry.name} has no uncertainties. Drop it.")
-    central, errors = read_central(entry)[kept], np.column_stack(columns)
+        raise InputError(f"{dataset.name} has no uncertainties. Drop it.")
+    central, errors = read_central(dataset)[kept], np.column_stack(columns)
     if not (np.isfinite(central).all() and np.isfinite(errors).all()):
         raise InputError(
-            f"{entry.name} has values that are not numbers in {entry.kinematics.parent}. "
+            f"{dataset.name} has values that are not numbers in {dataset.kinematics.parent}. "
             "Correct them, or drop it."
         )
     return Measurement(
-        entry.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)
+        dataset.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)
     )
 
 

@@ -10,8 +10,8 @@ import yaml
 from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.expression import parse
 from nnpdf_tools.card.schema import Card, CutRule
-from nnpdf_tools.data.catalogue import Dataset
 from nnpdf_tools.data.commondata import read_central, read_kinematics
+from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
 
@@ -32,33 +32,33 @@ def standard_rules() -> tuple[CutRule, ...]:
     return tuple(map(CutRule.model_validate, yaml.load(text, yaml.BaseLoader)))
 
 
-def applies_to(rule: CutRule, entry: Dataset) -> bool:
+def applies_to(rule: CutRule, dataset: Dataset) -> bool:
     return (
-        entry.name in rule.dataset
-        or rule.process_type == entry.process_type
-        or (rule.process_type == "DIS_ALL" and entry.process_type.startswith("DIS"))
+        dataset.name in rule.dataset
+        or rule.process_type == dataset.process_type
+        or (rule.process_type == "DIS_ALL" and dataset.process_type.startswith("DIS"))
     )
 
 
-def kept_points(entry: Dataset, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
+def kept_points(dataset: Dataset, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
     """Return the indices of the points for which every rule that applies is true."""
-    dropped = entry.name in card.drop_internal_rules
-    standard = [rule for rule in standard_rules() if not (dropped and entry.name in rule.dataset)]
+    dropped = dataset.name in card.drop_internal_rules
+    standard = [rule for rule in standard_rules() if not (dropped and dataset.name in rule.dataset)]
     rules = [
         rule
         for rule in (*standard, *card.added_filter_rules)
-        if applies_to(rule, entry) and holds_in(rule, theory)
+        if applies_to(rule, dataset) and holds_in(rule, theory)
     ]
     if not rules:
-        return np.arange(entry.size)
+        return np.arange(dataset.size)
     limits = card.datacuts.model_dump(include={"q2min", "w2min", "maxTau"})
     points = [
         _with_synonyms(kinematics) | limits | {"idat": index, "central_value": float(value)}
         for index, (kinematics, value) in enumerate(
-            zip(read_kinematics(entry), read_central(entry), strict=True)
+            zip(read_kinematics(dataset), read_central(dataset), strict=True)
         )
     ]
-    return np.flatnonzero([all(_passes(rule, p, entry.name) for rule in rules) for p in points])
+    return np.flatnonzero([all(_passes(rule, p, dataset.name) for rule in rules) for p in points])
 
 
 def holds_in(rule: CutRule, theory: TheoryCard) -> bool:

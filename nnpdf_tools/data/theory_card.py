@@ -1,6 +1,7 @@
 """The parameters of a theory, from its card in nnpdf-data."""
 
 from math import inf
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,9 +12,13 @@ ORDERS = ("LO", "NLO", "NNLO", "N3LO")
 
 
 class TheoryCard(BaseModel):
-    """The keys that cuts, fits, evolution and DIS tables depend on, under NNPDF's names."""
+    """A theory's whole card, under NNPDF's names.
 
-    model_config = ConfigDict(frozen=True)
+    The fields are the keys that cuts, fits, evolution and DIS tables depend on. Any other key of
+    the card is kept as an attribute too.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     ID: int | str  # NNPDF's number, or the name of a theory that was built here
     PTO: int  # 0 is LO
@@ -47,7 +52,13 @@ class TheoryCard(BaseModel):
     nfref: int | None = None
 
     @property
+    def parameters(self) -> dict[str, Any]:
+        """The keys that results depend on. A new comment in the card changes none of them."""
+        return self.model_dump(include=set(TheoryCard.model_fields))
+
+    @property
     def order_name(self) -> str:
+        """LO, NLO, NNLO or N3LO."""
         return ORDERS[self.PTO]
 
     @property

@@ -8,21 +8,21 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import note_once
-from nnpdf_tools.data.catalogue import dataset_names, is_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.errors import InputError, suggestion
 
 _LEVELS = 3  # of the labels: group, dataset, and index before the cuts
 
 
 def read_user_covariance(
-    path: Path, labels: Sequence[tuple[str, int]]
+    path: Path, labels: Sequence[tuple[str, int]], catalogue: Catalogue
 ) -> Float[Array, "point point"]:
     """Match rows to points by (dataset, index). A dataset that the file lacks gets zeros."""
     places, matrix = _parse(path)
     datasets = {dataset for dataset, _ in places}
     for name in sorted(datasets - {dataset for dataset, _ in labels}):
-        if not is_dataset(name):
-            hint = suggestion(name, dataset_names()) or " Use the names of nnpdf-data."
+        if name not in catalogue:
+            hint = suggestion(name, catalogue.names()) or " Use the names of nnpdf-data."
             raise InputError(f"{path} has rows for {name}, which is not a dataset.{hint}")
     if missing := [label for label in labels if label[0] in datasets and label not in places]:
         raise InputError(

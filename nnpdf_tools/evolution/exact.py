@@ -1,21 +1,17 @@
 """Exact DGLAP evolution, by hoppet (arXiv:0804.3755)."""
 
-import os
 from collections.abc import Callable
 
+import hoppet
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import silenced
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.data.theory_support import check_theory
+from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import Q_MAX, X_GRID, X_MIN, q_grids
-from nnpdf_tools.pdf.writing import SetLayout
-
-os.environ["GFORTRAN_UNBUFFERED_PRECONNECTED"] = "y"  # or the banner outlasts its silencing
-
-import hoppet
 
 _DY = 0.1  # the spacing of hoppet's coarsest grid in ln(1/x)
 _INTERPOLATION_ORDER = -6
@@ -27,34 +23,11 @@ _NUDGE = 2e-8
 InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
 
 
-def unsupported_evolution(theory: TheoryCard, solutions: tuple[str, ...] = ("EXA",)) -> list[str]:
-    """Return the ways in which a theory's own evolution is not the one that is done here."""
-    unsupported = {
-        f"the solution ModEv: {theory.ModEv}": theory.ModEv not in solutions,
-        "N3LO splitting functions": theory.PTO > 2,
-        "QED": theory.QED != 0,
-        "a varied factorisation scale": theory.XIF != 1,
-        "fitted charm below its threshold": theory.IC and theory.active_flavours(theory.Q0) < 4,
-        "running masses": theory.HQ != "POLE",
-        "thresholds away from the quark masses": any(
-            ratio != 1
-            for ratio in (theory.kcThr, theory.kbThr, theory.ktThr)[: theory.MaxNfPdf - 3]
-        ),
-        "a number of flavours that does not follow its thresholds": any(
-            nf not in (None, theory.active_flavours(q))
-            for nf, q in ((theory.nf0, theory.Q0), (theory.nfref, theory.Qref))
-        )
-        or theory.Q0 in theory.thresholds,
-    }
-    return [what for what, needed in unsupported.items() if needed]
-
-
 class Evolution:
     """Evolves PDFs from Q0. hoppet has one global state, so use only the newest instance."""
 
     def __init__(self, theory: TheoryCard) -> None:
-        if needs := unsupported_evolution(theory):
-            raise InputError(f"hoppet cannot evolve with {' and '.join(needs)}.")
+        check_theory(theory, "evolve exactly")
         loops, masses = theory.PTO + 1, [*theory.thresholds, *_NEVER[len(theory.thresholds) :]]
         with silenced():
             hoppet.SetPoleMassVFN(*masses)
@@ -67,7 +40,7 @@ class Evolution:
         self._q_inside = np.concatenate(
             [np.clip(q, q[0] * (1 + _NUDGE), q[-1] * (1 - _NUDGE)) for q in grids]
         ).tolist()
-        self.layout = SetLayout(
+        self.grid = EvolutionGrid(
             x=X_GRID,
             q=np.concatenate(grids),
             nf=np.array([theory.active_flavours(q) for q in self._q_inside]),
@@ -86,7 +59,7 @@ class Evolution:
     def evolve(
         self, initial: InitialPdf, x: Float[Array, "x"] = X_GRID
     ) -> Float[Array, "x q parton"]:
-        """Return x f at the Q nodes of `layout`."""
+        """Return x f at the Q nodes of `grid`."""
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
         # so those nodes matter only to its interpolation.
         values = dict(
@@ -98,4 +71,4 @@ class Evolution:
             [hoppet.Eval(node, q) for q in self._q_inside] for node in x[inside].tolist()
         ]
         xf[inside, 0] = initial(x[inside])
-        return np.where(self.layout.active, xf, 0.0)
+        return np.where(self.grid.active, xf, 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.evolution.exact import Evolution
+from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.evolution.nodes import (
     NODES,
     Distribution,
@@ -15,17 +16,9 @@ from nnpdf_tools.evolution.nodes import (
     interpolation,
     lagrange,
 )
-from nnpdf_tools.pdf.bases import (
-    EVOLUTION,
-    EVOLUTION_TO_PARTONS,
-    PARTONS,
-    PARTONS_TO_EVOLUTION,
-    active_components,
-    fit_to_evolution,
-    fit_to_partons,
-)
+from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_TO_PARTONS, PARTONS, PARTONS_TO_EVOLUTION
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import log_log
-from nnpdf_tools.pdf.writing import SetLayout
 
 _C_F = 4 / 3
 _CHARM = [PARTONS.index(-4), PARTONS.index(4)]
@@ -35,18 +28,23 @@ _ROUND_OFF = 1e-13
 
 @dataclass(frozen=True)
 class Operator:
-    """Takes the `components` of the evolution basis at Q0 to the partons at Q, on the nodes.
+    """Takes the components of `basis` at Q0 to the partons at Q, on the nodes.
 
     Only Sigma and g mix, so two evolutions of each node's polynomial give the whole matrix: one
     with the polynomial in every quark component, and one with it in the gluon.
     """
 
-    components: tuple[str, ...]
-    layout: SetLayout
+    basis: Basis
+    grid: EvolutionGrid
     responses: Float[Array, "q 2 evolution node node"]
 
+    @property
+    def components(self) -> tuple[str, ...]:
+        """The components of the evolution basis at Q0."""
+        return self.basis.components
+
     def alpha_s(self, q: float) -> float:
-        return float(1 / (self._q_weights(q) @ (1 / self.layout.alpha_s)))
+        return float(1 / (self._q_weights(q) @ (1 / self.grid.alpha_s)))
 
     def pull_back(
         self, weights: Float[Array, "... parton node"], q: float
@@ -64,7 +62,7 @@ class Operator:
 
     def _sources(self) -> Float[Array, "2 evolution component"]:
         """Tell which component at Q0 each response is due to. The zeros here are exact."""
-        quarks = fit_to_evolution(self.components)
+        quarks = self.basis.to_evolution.copy()
         sigma, gluon = self.components.index("sng"), self.components.index("g")
         quarks[:, sigma] += quarks[:, gluon]
         quarks[:, gluon] = 0
@@ -72,17 +70,17 @@ class Operator:
 
     def _q_weights(self, q: float) -> Float[Array, "q"]:
         """Interpolate among the Q nodes of one number of flavours."""
-        layout = self.layout
-        block = layout.nf == layout.nf[max(0, int(np.searchsorted(layout.q, q, "right")) - 1)]
-        weights = np.zeros(len(layout.q))
-        weights[block] = lagrange(log_log(layout.q[block]), log_log(np.array([q])))[0]
+        grid = self.grid
+        block = grid.nf == grid.nf[max(0, int(np.searchsorted(grid.q, q, "right")) - 1)]
+        weights = np.zeros(len(grid.q))
+        weights[block] = lagrange(log_log(grid.q[block]), log_log(np.array([q])))[0]
         return weights
 
 
 def evolution_operator(theory: TheoryCard) -> Operator:
-    evolution, components = Evolution(theory), active_components(theory.active_flavours(theory.Q0))
-    gluon = np.array([component == "g" for component in components])
-    responses = np.empty((len(evolution.layout.q), 2, len(EVOLUTION), len(NODES), len(NODES)))
+    evolution, basis = Evolution(theory), Basis.of_quarks(theory.active_flavours(theory.Q0))
+    gluon = np.array([component == "g" for component in basis.components])
+    responses = np.empty((len(evolution.grid.q), 2, len(EVOLUTION), len(NODES), len(NODES)))
     polynomials: dict[bytes, Array] = {}
 
     def polynomial(x: Float[Array, "x"], node: int) -> Float[Array, "x"]:
@@ -90,12 +88,12 @@ def evolution_operator(theory: TheoryCard) -> Operator:
             polynomials[x.tobytes()] = interpolation(x)
         return polynomials[x.tobytes()][:, node]
 
-    for probe, partons in enumerate(np.stack([~gluon, gluon]) @ fit_to_partons(components).T):
+    for probe, partons in enumerate(np.stack([~gluon, gluon]) @ basis.to_partons.T):
         for node in range(len(NODES)):
             xf = evolution.evolve(lambda x: np.outer(polynomial(x, node), partons), NODES)  # noqa: B023
             responses[:, probe, :, :, node] = (xf @ PARTONS_TO_EVOLUTION.T).transpose(1, 2, 0)
     responses[np.abs(responses) < _ROUND_OFF] = 0
-    return Operator(components, evolution.layout, responses)
+    return Operator(basis, evolution.grid, responses)
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,7 @@ def fixed_flavour_operator(theory: TheoryCard, variable: Operator, nf: int) -> O
     ]
     back_to_mass = np.linalg.tensorinv(np.tensordot(to_components, from_above.matrix(theory.Q0), 1))
     # Both sides of the matching are written in the three-flavour components, cbar and c.
-    partons = np.hstack([fit_to_partons(three.components), np.eye(len(PARTONS))[:, _CHARM]])
+    partons = np.hstack([three.basis.to_partons, np.eye(len(PARTONS))[:, _CHARM]])
     unmatched = np.tensordot(np.linalg.inv(to_components @ partons), back_to_mass, 1)
     columns = from_below.matrix(above), _charm_matching(theory, from_above.alpha_s(above))
     matching = np.tensordot(np.linalg.pinv(partons), np.concatenate(columns, axis=2), 1)

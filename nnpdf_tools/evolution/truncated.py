@@ -17,9 +17,9 @@ from scipy.interpolate import make_interp_spline
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID, X_MIN, interpolate, q_grids, stretched
-from nnpdf_tools.pdf.writing import SetLayout
 from nnpdf_tools.storage.atomic import atomic_write
 
 _EKO_ORDER = [PARTONS.index(pid) for pid in flavor_basis_pids]
@@ -54,7 +54,7 @@ def compute_operator(theory: TheoryCard, x: Float[Array, "x"], path: Path, cores
 
 
 def _theory_card(theory: TheoryCard) -> Any:
-    parameters = theory.model_dump() | theory.absent_thresholds | {"alphaqed": 1 / 137}  # unused
+    parameters = theory.parameters | theory.absent_thresholds | {"alphaqed": 1 / 137}  # unused
     return runcards.Legacy(
         parameters | {"nfref": theory.active_flavours(theory.Qref)}, {}
     ).new_theory
@@ -78,7 +78,7 @@ class EkoEvolution:
         coupling, (q2, nf) = couplings(theirs, operator), np.transpose(self._scales)
         at_mz = theory.MZ**2, theory.active_flavours(theory.MZ)
         alpha_s = [4 * np.pi * coupling.a_s(*scale) for scale in (*self._scales, at_mz)]
-        self.layout = SetLayout(
+        self.grid = EvolutionGrid(
             X_GRID, np.sqrt(q2), nf.astype(int), np.array(alpha_s[:-1]), alpha_s[-1]
         )
 
@@ -98,7 +98,7 @@ class EkoEvolution:
                     xf[:, :, place][..., _EKO_ORDER] = evolved.T
         xf[:, :, 0] = initial
         xf[:, -1] = 0
-        return np.where(self.layout.active, xf, 0)
+        return np.where(self.grid.active, xf, 0)
 
 
 def _scales_from_q0(theory: TheoryCard, scales: Sequence[Scale]) -> list[Scale]:

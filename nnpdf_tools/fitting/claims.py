@@ -3,8 +3,9 @@
 from typing import BinaryIO
 
 from nnpdf_tools import __version__
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import try_lock
 from nnpdf_tools.training.problem import Progress
 
@@ -33,16 +34,16 @@ class ClaimedReplicas:
     def saved(self, fit: int, replica: int) -> Progress | None:
         path = self._run.files.of_fit(fit).checkpoint(replica)
         digest = self._stamp["inputs_digest"]
-        if not path.exists() or self._run.differences_from(path, "checkpoint", digest):
+        if not path.exists() or differences_from(self._run, path, "checkpoint", digest):
             return None
-        stored = hdf5.read(path, "checkpoint")
-        is_usable = stored["trainer"] == self._trainer and stored["of"] == [fit, replica]
-        return Progress(stored["state"], stored["history"]) if is_usable else None
+        recorded = stored.read(path, "checkpoint")
+        is_usable = recorded["trainer"] == self._trainer and recorded["of"] == [fit, replica]
+        return Progress(recorded["state"], recorded["history"]) if is_usable else None
 
     def save(self, fit: int, replica: int, progress: Progress) -> None:
         content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
         content["of"] = [fit, replica]
-        hdf5.write(
+        stored.write(
             self._run.files.of_fit(fit).checkpoint(replica), "checkpoint", self._stamp | content
         )
 

@@ -8,20 +8,17 @@ from typing import TYPE_CHECKING, Any
 from nnpdf_tools.console import notice, progress
 from nnpdf_tools.memory_limits import check_room_to_train
 from nnpdf_tools.mpi import world
-from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.consistency import check_unchanged
+from nnpdf_tools.rundir.records import replica_summary
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.setting_up import hold_setup, set_up
 from nnpdf_tools.stop_requests import stop_requests
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
 
 if TYPE_CHECKING:
     from nnpdf_tools.fitting.worker import Worker
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_SUMMARY_KEYS = (
-    "id", "status", "chi2_per_point", "chi2_training", "chi2_validation", "best_epoch", "stop_epoch"
-)  # fmt: skip
 
 Wanted = list[tuple[int, int]]  # each replica's fit, which is 0 outside a closure test, and its id
 
@@ -53,7 +50,7 @@ class FitJob:
             return [(f, i) for f, i in missing() if not is_held(files.of_fit(f).claim(i))]
 
         total = len(ranks.once(missing))
-        ranks.once(lambda: self._run.check_unchanged(files.setup, "set-up"))
+        ranks.once(lambda: check_unchanged(self._run, files.setup, "set-up"))
         if not total:
             return
         ranks.once(check_room_to_train)
@@ -92,9 +89,3 @@ class FitJob:
                 self._worker = self._worker or Worker(self._run, self._stack_width)
                 self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
             ranks.wait(meanwhile)  # the first rank to leave would have the others killed
-
-
-def replica_summary(files: RunDirectory, replica: int) -> dict[str, Any]:
-    return dict.fromkeys(_SUMMARY_KEYS) | hdf5.read(
-        files.replica(replica), "replica", _SUMMARY_KEYS
-    )

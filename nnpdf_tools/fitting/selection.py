@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.analysis.set_checks import broken_sum_rule
-from nnpdf_tools.analysis.vetoes import Figures, arc_lengths, integrability, veto
+from nnpdf_tools.analysis.vetoes import VetoMetrics, arc_lengths, integrability, veto
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.chi2 import spread_of_loss
 from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.reading import info_path
-from nnpdf_tools.rundir.find_sets import is_current
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.records import Replica, Setup, read_replicas, read_setup, run_stamp
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
+from nnpdf_tools.rundir.staleness import is_set_current
 
 
 def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[int, str]]:
     """Return the replicas that pass, and the reason for each of the others."""
-    run.check_replicas()
+    check_replicas(run)
     ids = run.files.replica_ids()
     if not ids:
         raise InputError(f"{run.files.path} has no replicas. Run `nnpdf fit` first.")
@@ -36,15 +38,17 @@ def rejected_replicas(
     replicas: Iterable[Replica], card: Card, setup: Setup, thresholds: Thresholds
 ) -> dict[int, str]:
     """Return the reason for each replica that failed or is vetoed."""
-    figures, failed = {}, {}
+    basis, figures, failed = Basis.of(card.fitting), {}, {}
     for replica in replicas:
         if (xf := replica.xf) is None or (chi2 := replica.chi2_per_point) is None:
             failed[replica.id] = replica.status
-        elif broken_sum_rule(xf, card.fitting):
+        elif broken_sum_rule(xf, basis):
             failed[replica.id] = "too sharp for the x grid"
         else:
-            figures[replica.id] = Figures(chi2, arc_lengths(xf), integrability(xf))
-    vetoed = veto(figures, spread_of_loss(card, setup.data), thresholds)
+            figures[replica.id] = VetoMetrics(
+                chi2, arc_lengths(xf, basis), integrability(xf, basis)
+            )
+    vetoed = veto(figures, basis, spread_of_loss(card, setup.data), thresholds)
     return dict(sorted((failed | vetoed).items()))
 
 
@@ -61,11 +65,14 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         )
     members = passed[:keep]
     mean = np.mean(
-        [hdf5.read(run.files.replica(i), "replica", ["prediction"])["prediction"] for i in members],
+        [
+            stored.read(run.files.replica(i), "replica", ["prediction"])["prediction"]
+            for i in members
+        ],
         0,
     )
     reasons_by_id = [{"id": replica, "reason": reason} for replica, reason in rejected.items()]
-    hdf5.write(
+    stored.write(
         run.files.postfit,
         "postfit",
         run_stamp(run)
@@ -78,7 +85,7 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         },
     )
     chi2 = read_setup(run.files.setup).chi2_per_point(run.card, mean)
-    if info_path(run.files.lhapdf).exists() and not is_current(run.files, run.files.lhapdf):
+    if info_path(run.files.lhapdf).exists() and not is_set_current(run.files, run.files.lhapdf):
         notice(f"Note: {run.files.lhapdf} is out of date until `nnpdf evolve` and `nnpdf export`.")
     return {
         "fitted": len(fitted),

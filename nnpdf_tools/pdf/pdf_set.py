@@ -1,87 +1,188 @@
-"""A PDF set: x f on a grid for each member, interpolated as LHAPDF does (arXiv:1412.7420)."""
+"""A PDF set: its members' grids, its coupling, its error type and its header."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
+from jaxtyping import Float
+from numpy.typing import ArrayLike
 
-from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.arrays import Array
+from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.uncertainty import ErrorType
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.header import Header
+from nnpdf_tools.pdf.reading import (
+    FLOORS,
+    info_path,
+    member_path,
+    member_settings,
+    naming_damage,
+    read_info,
+    read_subgrids,
+)
+from nnpdf_tools.pdf.subgrid import Subgrid, interpolation_weights, is_within
+from nnpdf_tools.pdf.uncertainty import ErrorType, Uncertainty
+from nnpdf_tools.pdf.writing import member_text
+from nnpdf_tools.storage.atomic import atomic_write
 
-# LHAPDF's names, each with whether it works in ln x and ln Q^2, and whether it is cubic.
-INTERPOLATORS = {
-    "logcubic": (True, True), "log": (True, False), "cubic": (False, True), "linear": (False, False)
-}  # fmt: skip
-
-_SLACK = 1 + 1e-6  # sets print their nodes rounded
+_MOST_MEMBERS = 10**4  # their files are numbered with four digits
 
 
-class Subgrid(NamedTuple):
-    """A range of Q without a threshold inside it."""
-
-    x: Float[Array, "x"]
-    q: Float[Array, "q"]
-    xf: Float[Array, "member x q parton"]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PdfSet:
-    """Some or all of the members of a set. It never extrapolates."""
+    """A set of parton distributions, as in LHAPDF (arXiv:1412.7420). It never extrapolates.
+
+    Member 0 is the central PDF. The others are replicas or Hessian shifts, from which
+    `uncertainty` gives the error of anything that you compute.
+    """
 
     name: str
     subgrids: list[Subgrid]
-    errors: ErrorType = field(default_factory=ErrorType)
+    info: Header = field(default_factory=Header)
     interpolator: str = "logcubic"
     floor: float = -np.inf  # what ForcePositive raises lower values to
 
-    def reaches(self, x: Float[Array, "..."], q: float) -> bool:
-        grid = self._subgrid_at(q)
-        return all(
-            nodes[0] / _SLACK <= np.min(at) and np.max(at) <= nodes[-1] * _SLACK
-            for nodes, at in ((grid.x, x), (grid.q, q))
-        )
+    partons: ClassVar[tuple[int, ...]] = PARTONS
+    """The PDG ids along the last axis of `xf`. A parton that the set lacks is zero."""
 
-    def xf(self, x: Float[Array, "x"], q: float) -> Float[Array, "member x parton"]:
-        """Return x f(x, Q). At a threshold, it is the value just above."""
-        grid = self._subgrid_at(q)
-        if not self.reaches(x, q):
+    @classmethod
+    def read(cls, name: str | os.PathLike[str]) -> "PdfSet":
+        """Read a set, given its name, its folder or its run. SET/MEMBER gives one member alone."""
+        # Only a run can tell whether its set is up to date, so this one import points upwards.
+        from nnpdf_tools.rundir.find_sets import find_set
+
+        folder, member = find_set(os.fspath(name))
+        if member is None:
+            return cls.from_folder(folder)
+        return cls.from_file(member_path(folder, member))
+
+    @classmethod
+    def from_file(cls, path: Path) -> "PdfSet":
+        """Read the file of one member, as a set of its own."""
+        return cls(str(path), read_subgrids(path), read_info(path.parent), **member_settings(path))
+
+    @classmethod
+    def from_folder(cls, folder: Path) -> "PdfSet":
+        """Read all the members that a set's folder has, in single precision."""
+        info, first = read_info(folder), member_path(folder, 0)
+        with naming_damage(info_path(folder)):
+            count = min(int(info.values["NumMembers"]), _MOST_MEMBERS)
+        paths = [first, *filter(Path.is_file, (member_path(folder, n) for n in range(1, count)))]
+        if len(paths) < count:
+            notice(f"Note: {folder} has only {len(paths)} of its {count} members.")
+        subgrids = [
+            grid._replace(xf=np.empty((len(paths), *grid.xf.shape[1:]), np.float32))
+            for grid in read_subgrids(first)
+        ]
+        for member, path in enumerate(paths):
+            for grid, own in zip(subgrids, _on_the_nodes_of(subgrids, path), strict=True):
+                grid.xf[member] = own
+        return cls(folder.name, subgrids, info, **member_settings(first))
+
+    def __len__(self) -> int:
+        return len(self.subgrids[0].xf)
+
+    def __repr__(self) -> str:
+        return f"<PdfSet {self.name}, with {len(self)} member(s)>"
+
+    @property
+    def header(self) -> Mapping[str, Any]:
+        """The keys of the .info file. Each value is text, or a list of texts."""
+        return self.info.values
+
+    @cached_property
+    def error_type(self) -> ErrorType:
+        """How the members make up an error. A set that has too few for that is refused."""
+        with naming_damage(f"The .info file of {self.name}"):
+            return ErrorType.of_set(self.name, self.header, len(self))
+
+    def xf(self, x: ArrayLike, q: float) -> Float[Array, "member x parton"]:
+        """Return x f(x, Q), with Q in GeV. At a threshold, it is the value just above.
+
+        One x gives [member, parton].
+        """
+        points, grid = np.asarray(x, float), self._subgrid_at(q := float(q))
+        if not self.reaches(points, q):
             raise InputError(
                 f"The PDF set {self.name} covers x from {grid.x[0]:g} to {grid.x[-1]:g} and Q from "
                 f"{self.subgrids[0].q[0]:g} to {self.subgrids[-1].q[-1]:g} GeV, but is needed for "
-                f"x from {x.min():g} to {x.max():g} at Q = {q:g} GeV. Choose another set."
+                f"x from {points.min():g} to {points.max():g} at Q = {q:g} GeV. Choose another set."
             )
-        in_logs, is_cubic = INTERPOLATORS[self.interpolator]
-        is_cubic &= len(grid.q) > 2  # with two scales, LHAPDF is linear in x as well
-        variable = np.log if in_logs else np.asarray
-        in_x = _weights(variable(grid.x), variable(x), is_cubic)
-        (in_q,) = _weights(variable(grid.q**2), variable([q**2]), is_cubic)
-        at_q = sum(in_q[n] * grid.xf[:, :, n] for n in np.flatnonzero(in_q))
-        used = in_x.any(axis=0)  # a node that is not a number spoils only its neighbourhood
-        if not np.isfinite(values := in_x[:, used] @ np.asarray(at_q)[:, used]).all():
+        if not np.isfinite(values := grid.interpolate(points.ravel(), q, self.interpolator)).all():
             raise InputError(
                 f"{self.name} is damaged: it is not a number at Q = {q:g} GeV. Replace it."
             )
-        return np.asarray(np.maximum(values, self.floor))
+        return np.maximum(values, self.floor).reshape(len(self), *points.shape, -1)
+
+    def reaches(self, x: Float[Array, "..."], q: float) -> bool:
+        """Tell whether the grid covers all these x at this Q."""
+        grid = self._subgrid_at(q)
+        return is_within(grid.x, x) and is_within(grid.q, q)
 
     def _subgrid_at(self, q: float) -> Subgrid:
         return next((grid for grid in self.subgrids[:0:-1] if grid.q[0] <= q), self.subgrids[0])
 
+    def uncertainty(self, values: ArrayLike) -> Uncertainty:
+        """Return the central value and the errors of a quantity, given for each member.
 
-def _weights(
-    nodes: Float[Array, "node"], at: Float[Array, "point"], is_cubic: bool
-) -> Float[Array, "point node"]:
-    """Return the weights of linear or of cubic Hermite interpolation.
+        `values` is [member, ...], as `xf` is. The errors are LHAPDF's, at one standard deviation.
+        """
+        errors, values = self.error_type, np.asarray(values, float)
+        if values.shape[:1] != (len(self),):
+            raise InputError(
+                f"{self.name} has {len(self)} members, but the values have the shape "
+                f"{values.shape}. Give one for each member along the first axis, from member 0."
+            )
+        return errors.uncertainty(values)
 
-    The slope at a node is the mean of those of the intervals beside it.
-    """
-    at, unit, widths = np.clip(at, nodes[0], nodes[-1]), np.eye(len(nodes)), np.diff(nodes)[:, None]
-    below = np.clip(np.searchsorted(nodes, at, "right") - 1, 0, len(nodes) - 2)
-    t = (at - nodes[below])[:, None] / widths[below]
-    weights = (1 - t) * unit[below] + t * unit[below + 1]
-    if is_cubic:
-        chords = np.diff(unit, axis=0) / widths
-        slopes = (np.vstack([chords[:1], chords]) + np.vstack([chords, chords[-1:]])) / 2
-        left, right = slopes[below] - chords[below], slopes[below + 1] - chords[below]
-        weights += widths[below] * t * (1 - t) * ((1 - t) * left - t * right)
-    return np.asarray(weights)
+    def alpha_s(self, q: float) -> float:
+        """Return the strong coupling at Q in GeV, from the table in the header."""
+        if str(self.header.get("AlphaS_Type")).lower() != "ipol":
+            raise InputError(f"{self.name} has no table of alpha_s. Use LHAPDF to compute it.")
+        with naming_damage(f"The .info file of {self.name}"):
+            scales, values = np.array([self.header[f"AlphaS_{k}"] for k in ("Qs", "Vals")], float)
+        if not is_within(scales, q):
+            raise InputError(
+                f"{self.name} has alpha_s from {scales[0]:g} to {scales[-1]:g} GeV, not at {q:g}."
+            )
+        ranges = np.split(np.arange(len(scales)), np.flatnonzero(np.diff(scales) <= 0) + 1)
+        nodes = next((r for r in ranges[:0:-1] if len(r) > 1 and scales[r[0]] <= q), ranges[0])
+        (weights,) = interpolation_weights(np.log(scales[nodes]), np.log([q]), is_cubic=True)
+        return float(weights @ values[nodes])
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write the set as a new folder in LHAPDF's format. The folder gives the set its name."""
+        if os.path.lexists(folder := Path(folder).absolute()):
+            raise InputError(f"{folder} exists already. Choose another name for the set.")
+        with atomic_write(folder) as draft:
+            draft.mkdir()
+            kinds = self.error_type.member_kinds(len(self)) if len(self) > 1 else ["central"]
+            for member, kind in enumerate(kinds):
+                self.write_member(member, member_path(draft, member), kind)
+            entries = {"NumMembers": len(self), "Interpolator": self.interpolator}
+            entries["ForcePositive"] = FLOORS.index(self.floor)
+            info_path(draft).write_bytes(self.info.updated(entries))
+
+    def write_member(self, member: int, path: Path, kind: str) -> None:
+        """Write one member's file. `kind` is its PdfType: central, replica or error."""
+        with naming_damage(f"The .info file of {self.name}"):
+            partons = [int(parton) for parton in self.header["Flavors"]]
+            path.write_bytes(member_text(self.subgrids, member, partons, kind))
+
+
+def _on_the_nodes_of(subgrids: list[Subgrid], path: Path) -> list[Float[Array, "x q parton"]]:
+    """Read a member, and interpolate it if its nodes are not those of the others."""
+    own = read_subgrids(path)
+    nodes, wanted = (np.hstack([np.r_[g.x, g.q] for g in grids]) for grids in (own, subgrids))
+    if nodes.shape == wanted.shape and np.allclose(nodes, wanted, 1e-6, 0):
+        return [grid.xf[0] for grid in own]
+    member = PdfSet(str(path), own)
+    return [
+        np.stack([member.xf(x, q)[0] for q in np.minimum(scales, scales[-1] * (1 - 1e-9))], axis=1)
+        for x, scales, _ in subgrids
+    ]

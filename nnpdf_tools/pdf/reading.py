@@ -9,21 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.header import Header
-from nnpdf_tools.pdf.pdf_set import INTERPOLATORS, PdfSet, Subgrid
-from nnpdf_tools.pdf.uncertainty import ERROR_TYPES, ErrorType
+from nnpdf_tools.pdf.subgrid import INTERPOLATORS, Subgrid
 
-_FLOORS = {
-    "0": -np.inf,
-    "false": -np.inf,
-    "": -np.inf,
-    "1": 0.0,
-    "2": 1e-10,
-}  # by the value of ForcePositive
+FLOORS = (-np.inf, 0.0, 1e-10)  # the lowest value of a PDF, where ForcePositive is 0, 1 or 2
+_FORCE_POSITIVE = {"": 0, "false": 0, "0": 0, "1": 1, "2": 2}
 _SEPARATOR = re.compile(rb"\n[ \t]*---[ \t\r]*(?=\n|\Z)")
 
 
@@ -36,78 +28,30 @@ def member_path(folder: Path, member: int) -> Path:
 
 
 def read_info(folder: Path) -> Header:
-    with _reading(info_path(folder)):
+    with naming_damage(info_path(folder)):
         return Header(info_path(folder).read_bytes())
-
-
-def read_member(path: Path) -> PdfSet:
-    """Read one member, as a set of its own."""
-    return PdfSet(str(path), read_subgrids(path), **member_settings(path))
 
 
 def member_settings(path: Path) -> dict[str, Any]:
     """Return the keys that change a member's values. Its own header comes before the set's."""
     keys = read_info(path.parent).values
-    with _reading(path):
+    with naming_damage(path):
         keys |= Header(_SEPARATOR.split(b"\n" + path.read_bytes(), maxsplit=1)[0]).values
     interpolator, force = (
         str(keys.get("Interpolator", "logcubic")),
         str(keys.get("ForcePositive", "")).lower().removesuffix(".0"),
     )
-    with _reading(info_path(path.parent)):
+    with naming_damage(info_path(path.parent)):
         if interpolator.lower() not in INTERPOLATORS:
             raise ValueError(f"Interpolator must be {' or '.join(INTERPOLATORS)}")
-        if force not in _FLOORS:
+        if force not in _FORCE_POSITIVE:
             raise ValueError("ForcePositive must be 0, 1 or 2")
-    return {"interpolator": interpolator.lower(), "floor": _FLOORS[force]}
-
-
-def read_set(folder: Path) -> PdfSet:
-    """Read the members that make up the PDF error. Those for alpha_s and the like are left out."""
-    info = read_info(folder).values
-    with _reading(info_path(folder)):
-        kind, *parameters = re.split("[+*]", str(info.get("ErrorType", "replicas")).lower())
-        if kind not in ERROR_TYPES:
-            raise ValueError(f"for an error band, ErrorType must be {' or '.join(ERROR_TYPES)}")
-        count = int(info["NumMembers"]) - sum(1 if p[:1] in "#$" else 2 for p in parameters)
-        level = info.get("ErrorConfLevel") if kind != "replicas" else None
-        errors = ErrorType(kind, None if level is None else float(level))
-        if errors.confidence is not None and not 0 < errors.confidence < 100:
-            raise ValueError("ErrorConfLevel must be a percentage")
-        if kind == "hessian" and count % 2 == 0:
-            raise ValueError("the members of a hessian set must come in pairs")
-    paths = [path for n in range(min(count, 10**4)) if (path := member_path(folder, n)).is_file()]
-    is_enough = len(paths) > 2 if kind == "replicas" else len(paths) == count > 1
-    if not is_enough or paths[0] != member_path(folder, 0):
-        raise InputError(f"{folder} has too few members for an error band. Choose another set.")
-    if len(paths) < count:
-        notice(f"Note: {folder} has only {len(paths)} of its {count} members.")
-    subgrids = [
-        grid._replace(xf=np.empty((len(paths), *grid.xf.shape[1:]), np.float32))
-        for grid in read_subgrids(paths[0])
-    ]
-    for member, path in enumerate(paths):
-        for grid, own in zip(subgrids, _on_the_nodes_of(subgrids, path), strict=True):
-            grid.xf[member] = own
-    return PdfSet(folder.name, subgrids, errors, **member_settings(paths[0]))
-
-
-def _on_the_nodes_of(subgrids: list[Subgrid], path: Path) -> list[Float[Array, "x q parton"]]:
-    """Members nearly always share their nodes, but need not."""
-    own = read_subgrids(path)
-    nodes, wanted = (np.hstack([np.r_[g.x, g.q] for g in grids]) for grids in (own, subgrids))
-    if nodes.shape == wanted.shape and np.allclose(nodes, wanted, 1e-6, 0):
-        return [grid.xf[0] for grid in own]
-    member = PdfSet(str(path), own)
-    return [
-        np.stack([member.xf(x, q)[0] for q in np.minimum(scales, scales[-1] * (1 - 1e-9))], axis=1)
-        for x, scales, _ in subgrids
-    ]
+    return {"interpolator": interpolator.lower(), "floor": FLOORS[_FORCE_POSITIVE[force]]}
 
 
 def read_subgrids(path: Path) -> list[Subgrid]:
     """Return a member's values. A subgrid ends where a Q node is repeated, as in LHAPDF."""
-    with _reading(path):
+    with naming_damage(path):
         text = b"\n" + path.read_bytes()
         parts = _SEPARATOR.split(re.sub(rb"#.*", b"", text) if b"#" in text else text)
         if len(parts) < 3 or parts[-1].strip():
@@ -141,7 +85,8 @@ def _block(text: bytes) -> Subgrid:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def naming_damage(path: Path | str) -> Iterator[None]:
+    """Turn an error in parsing a file into a message that names the file."""
     try:
         yield
     except (KeyError, TypeError, ValueError) as error:

@@ -1,6 +1,7 @@
 """The momentum and valence sum rules, and the quadrature that they are imposed with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -13,11 +14,23 @@ from nnpdf_tools.pdf.grids import X_MIN, stretched, unstretched
 # grown a sharp feature between two of them, so a result is normalised once more, on many nodes.
 TRAINING_NODES, RESULT_NODES = 62, 600
 _STRETCH = 20.0
-_VALENCE = {"v": 3.0, "v3": 1.0, "v8": 3.0, "v15": 3.0}
 
 
-class SumRules(NamedTuple):
-    """With I_j = sum_n weights_jn x f_j(x_n), each component is scaled by
+@dataclass(frozen=True)
+class SumRule:
+    """The condition int dx x^power (f + sum_j others_j f_j) = target, met by scaling f."""
+
+    name: str
+    component: str  # f
+    target: float
+    power: int = 0
+    others: Mapping[str, float] = field(default_factory=dict)
+
+
+class Normalisation(NamedTuple):
+    """Sum rules as arrays.
+
+    With I_j = sum_n weights_jn x f_j(x_n), each component is scaled by
 
         A_i = (target_i - sum_j others_ij I_j) / I_i
 
@@ -44,19 +57,16 @@ def quadrature(nodes: int = RESULT_NODES) -> tuple[Float[Array, "node"], Float[A
     return x, half_range * weights * x / (1 + _STRETCH * x)
 
 
-def sum_rules(components: Sequence[str], mode: str, nodes: int) -> SumRules:
-    """`mode` is the card's. With ALLBUTCSR, V15 is free and int V = 4 - int V15 / 3."""
+def normalisation(components: Sequence[str], rules: Sequence[SumRule], nodes: int) -> Normalisation:
+    """Put sum rules into arrays over these components and this many nodes."""
     x, dx = quadrature(nodes)
-    targets = {"g": 1.0} if mode not in ("VSR", "NONE") else {}
-    targets |= _VALENCE if mode not in ("MSR", "NONE") else {}
-    others = {("g", "sng"): 1.0} if "g" in targets else {}
-    if mode == "ALLBUTCSR":
-        del targets["v15"]
-        targets["v"], others["v", "v15"] = 4.0, 1 / 3
-    return SumRules(
+    rule_of = {rule.component: rule for rule in rules}
+    powers = {name: rule.power for rule in rules for name in (rule.component, *rule.others)}
+    others = {(rule.component, name): c for rule in rules for name, c in rule.others.items()}
+    return Normalisation(
         x=x,
-        weights=np.stack([dx / x if name in _VALENCE else dx for name in components]),
-        target=np.array([targets.get(name, 1.0) for name in components]),
+        weights=np.stack([dx / x ** (1 - powers.get(name, 1)) for name in components]),
+        target=np.array([rule_of[name].target if name in rule_of else 1.0 for name in components]),
         others=np.array([[others.get((i, j), 0.0) for j in components] for i in components]),
-        ruled=np.array([name in targets for name in components], float),
+        ruled=np.array([name in rule_of for name in components], float),
     )

@@ -1,7 +1,6 @@
 """The sections on the data: how well they are described, and what they cover."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -9,54 +8,31 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nnpdf_tools.analysis.estimators import chi2_of_each, phi2
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.chi2 import Covariances
+from nnpdf_tools.data.commondata import Measurement, by_dataset
 from nnpdf_tools.data.coverage import probed_x_and_q2
+from nnpdf_tools.data.description import Description
+from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.report.parts import COLOURS, MARKERS, Plot, Section, Table
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.tables import chi2_rows
+
+# The titles of the columns, and their keys in `fit_quality`.
+FIT_QUALITY = {
+    "t0 chi2/N of the mean": "chi2_t0_per_point",
+    "mean t0 chi2/N": "replica_chi2_t0_per_point",
+    "phi": "phi",
+    "experimental chi2/N of the mean": "chi2_per_point",
+}
 
 
-@dataclass(frozen=True)
-class DatasetResult:
-    name: str
-    process: str
-    is_fitted: bool
-    covariances: Covariances  # of this dataset alone
-    kinematics: list[dict[str, float]]
-    predictions: Float[Array, "replica point"]
-
-
-FIGURES_OF_MERIT = (
-    "points", "t0 chi2/N of the mean", "mean t0 chi2/N", "phi", "experimental chi2/N of the mean"
-)  # fmt: skip
-
-
-def figures_of_merit(
-    covariances: Covariances,
-    predictions: Float[Array, "replica point"],
-    only: Collection[str] | None = None,
-) -> list[Any]:
-    mean, t0 = predictions.mean(axis=0), covariances.data("t0", only)
-    experimental = covariances.experimental_if_regular(only)
-    return [
-        t0.size,
-        t0.chi2(mean) / t0.size,
-        float(chi2_of_each(t0, predictions).mean()),
-        phi2(t0, predictions) ** 0.5,
-        experimental and experimental.chi2(mean) / t0.size,
-    ]
-
-
-def chi2_section(datasets: Sequence[DatasetResult], total: list[Any]) -> Section:
+def chi2_section(run: Run, total: dict[str, Any]) -> Section:
+    """Return the chi2 and phi of each dataset, and then the `total`."""
     rows = [
-        [
-            d.name + " (held out)" * (not d.is_fitted),
-            *figures_of_merit(d.covariances, d.predictions),
-        ]
-        for d in datasets
+        [name, quality["ndata"], *map(quality.get, FIT_QUALITY.values())]
+        for name, quality in (chi2_rows(run, "dataset") | {"all fitted data": total}).items()
     ]
-    rows.append(["all fitted data", *total])
-    header = ("dataset", *FIGURES_OF_MERIT)
+    header = ("dataset", "points", *FIT_QUALITY)
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -79,11 +55,12 @@ def chi2_section(datasets: Sequence[DatasetResult], total: list[Any]) -> Section
     return Section("Fit quality", text, [Table("chi2", header, rows)], [plot])
 
 
-def coverage_section(datasets: Sequence[DatasetResult]) -> Section:
+def coverage_section(run: Run) -> Section:
+    """Return the map of the data in x and Q^2."""
     by_process: dict[str, list[tuple[float, float]]] = {}
-    for dataset in datasets:
+    for dataset in (about for about in run.datasets if about.role == "data"):
         points = [
-            pair for point in dataset.kinematics for pair in probed_x_and_q2(point, dataset.process)
+            pair for point in dataset.points for pair in probed_x_and_q2(point, dataset.process)
         ]
         by_process.setdefault(dataset.process, []).extend(points)
 
@@ -99,10 +76,21 @@ def coverage_section(datasets: Sequence[DatasetResult]) -> Section:
     return Section("Kinematic coverage", plots=[Plot("coverage", caption, draw, (9, 5.5))])
 
 
-def comparison_section(datasets: Sequence[DatasetResult]) -> Section:
-    plots = [Plot(f"data_{d.name}", d.name, partial(_compare, d), (10, 4), None) for d in datasets]
+def comparison_section(run: Run) -> Section:
+    """Return a figure of data against theory for each dataset."""
+    plots = [comparison_plot(run, name) for name in run.card.dataset_names]
     text = "Data with their total experimental errors, and the prediction with its PDF uncertainty."
     return Section("Data and theory", text, plots=plots, folded=True)
+
+
+def comparison_plot(run: Run, dataset: str) -> Plot:
+    """Return the figure of one dataset against the predictions."""
+    if dataset not in (names := run.card.dataset_names):
+        raise InputError(f"{run.path} has no dataset {dataset}.{suggestion(dataset, names)}")
+    measurements, number = run.setup.data.measurements, names.index(dataset)
+    predictions = by_dataset(measurements, run.predictions.T)[number].T
+    draw = partial(_compare, run.datasets[number], measurements[number], predictions)
+    return Plot(f"data_{dataset}", dataset, draw, (10, 4), None)
 
 
 def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[str, Array]:
@@ -115,13 +103,17 @@ def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[
     return "index of the point", index
 
 
-def _compare(dataset: DatasetResult, figure: Figure) -> None:
+def _compare(
+    dataset: Description,
+    measured: Measurement,
+    predictions: Float[Array, "replica point"],
+    figure: Figure,
+) -> None:
     margins = {"left": 0.085, "right": 0.985, "top": 0.93, "bottom": 0.12, "hspace": 0.08}
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1), gridspec_kw=margins)
-    (measured,) = dataset.covariances.measurements
-    label, x = _abscissa(dataset.kinematics, measured.kept)
+    label, x = _abscissa(dataset.points, measured.kept)
     central, sigma = measured.central, np.linalg.norm(measured.errors, axis=1)
-    mean, spread = dataset.predictions.mean(axis=0), dataset.predictions.std(axis=0)
+    mean, spread = predictions.mean(axis=0), predictions.std(axis=0)
     size = 4 if len(x) < 60 else 2
     data = {"fmt": "o", "color": "black", "markersize": size, "elinewidth": 0.6, "label": "data"}
     theory = {"fmt": "s", "color": COLOURS[1], "markersize": size, "elinewidth": 1.5, "alpha": 0.8}

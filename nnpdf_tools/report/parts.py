@@ -51,20 +51,33 @@ class Plot:
     size: tuple[float, float] = (10, 4)
     layout: str | None = "constrained"
 
-    def render(self) -> dict[str, bytes]:
-        """Return the figure as "png" and as "pdf"."""
+    def figure(self) -> Figure:
+        """Draw the figure."""
         with mpl.rc_context(_STYLE):
-            figure = Figure(self.size, _DOTS_PER_INCH, layout=self.layout)  # type: ignore[arg-type]
+            figure = _NotebookFigure(self.size, _DOTS_PER_INCH, layout=self.layout)  # type: ignore[arg-type]
             self.draw(figure)
             for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
                 # Over many decades, minor ticks add little and take most of the time.
                 if axis.get_scale() == "log" and np.ptp(np.log10(axis.get_view_interval())) > 2:
                     axis.set_minor_locator(NullLocator())
-            files = {"png": BytesIO(), "pdf": BytesIO()}
+        return figure
+
+    def render(self) -> dict[str, bytes]:
+        """Return the figure as "png" and as "pdf"."""
+        figure, files = self.figure(), {"png": BytesIO(), "pdf": BytesIO()}
+        with mpl.rc_context(_STYLE):
             for kind, file in files.items():
                 figure.savefig(file, format=kind)
                 figure.set_layout_engine("none")  # it is laid out now
         return {kind: file.getvalue() for kind, file in files.items()}
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows this even if pyplot has not been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := BytesIO(), format="png")
+        return file.getvalue()
 
 
 @dataclass(frozen=True)

@@ -1,68 +1,99 @@
 """The sections on the PDFs themselves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from nnpdf_tools.analysis import pdfs
-from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.card.fitting import Fitting
+from nnpdf_tools.arrays import Array
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.uncertainty import band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.rundir.staleness import evolved_by
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 60, endpoint=False), np.linspace(0.1, 0.9, 50)])
+SQRT_S = 13600.0  # GeV
 
 _SHOWN = {21: "g", 2: "u", 1: "d", 3: "s", -2: r"\bar u", -1: r"\bar d", -3: r"\bar s", 4: "c"}
-_ROOT_S = 13600.0
-_MASSES = np.geomspace(15, 5000, 25)  # from where x = 1e-6 is enough
+_HIGH_SCALE = 100.0
+_MASSES = np.geomspace(15, 5000, 25)  # at SQRT_S, from where x = 1e-6 is enough
 _LUMINOSITY_NAMES = ("$gg$", "$qg$", "$qq$", r"$q\bar q$")
 _EXPECTED = {"momentum": 1, "u valence": 2, "d valence": 1, "s valence": 0, "c valence": 0}
 
 Ensembles = Sequence[pdfs.MemberValues]  # each with [member, x, curve]; the run's own is first
 
 
-def pdf_section(by_scale: Mapping[float, Ensembles], text: str) -> Section:
-    plots = []
-    for q, ensembles in by_scale.items():
-        shown = [
-            c._replace(values=c.values[..., list(map(PARTONS.index, _SHOWN))]) for c in ensembles
-        ]
-        titles, where = [f"${name}$" for name in _SHOWN.values()], f"at Q = {q:g} GeV"
-        for name, caption, label, ratio in (
-            ("pdfs", f"The PDFs {where}, with 68% bands.", "$x f(x)$", None),
-            (
-                "ratios",
-                f"The same as ratios to the central value of {shown[-1].name}.",
-                "ratio",
-                0.5 if q < 10 else 0.2,
-            ),
-        ):
-            draw = partial(_bands, X, shown, titles, ("$x$", label), ratio)
-            plots.append(Plot(f"{name}_{q:g}_GeV", caption, draw, (10, 5)))
-        if len(shown) > 1:
-            caption = f"Distances {where}. Statistically equivalent fits have about 1."
-            plots.append(
-                Plot(f"distances_{q:g}_GeV", caption, partial(_distances, shown), (10, 3.5))
-            )
-    return Section("PDFs", text, plots=plots)
+def pdf_sections(run: Run, others: list[PdfSet]) -> Iterator[Section]:
+    """Yield the PDFs at Q0 and, if the run is evolved, at a high scale, and the luminosities."""
+    q0 = run.theory.Q0
+    from_q0 = [pdf for pdf in others if pdf.reaches(X, q0)]
+    fitted = pdfs.MemberValues.of_replicas(run.name, pdfs.at_x(run.xf_at_q0, X))
+    plots = _plots_at(q0, [fitted, *values_at(q0, from_q0)])
+    remark = "".join(f"{pdf.name} does not cover Q0. " for pdf in others if not from_q0)
+    if evolved_by(run, run.members) is None:
+        remark += "Higher scales and luminosities need the command nnpdf evolve."
+        yield Section("PDFs", remark, plots=plots)
+        return
+    sets = [run.pdf, *others]
+    plots += _plots_at(_HIGH_SCALE, values_at(_HIGH_SCALE, sets))
+    yield Section("PDFs", remark.strip(), plots=plots)
+    yield Section("Luminosities", plots=[luminosity_plot(sets, SQRT_S)])
 
 
-def luminosity_section(sets: Sequence[PdfSet]) -> Section:
+def values_at(q: float, sets: Sequence[PdfSet]) -> list[pdfs.MemberValues]:
+    """Return x f of each set at this scale, at the x of the figures."""
+    return [pdfs.MemberValues(pdf.name, pdf.error_type, pdf.xf(X, q)) for pdf in sets]
+
+
+def _plots_at(q: float, ensembles: Ensembles) -> list[Plot]:
+    plots = [pdf_plot(q, ensembles, ratio=False), pdf_plot(q, ensembles, ratio=True)]
+    return plots + ([distance_plot(q, ensembles)] if len(ensembles) > 1 else [])
+
+
+def pdf_plot(q: float, ensembles: Ensembles, *, ratio: bool) -> Plot:
+    """Return the 68% band of each parton, or its ratio to the last set's central value."""
+    if ratio:
+        name, label = "ratios", "ratio"
+        caption = f"The same as ratios to the central value of {ensembles[-1].name}."
+    else:
+        name, label, caption = "pdfs", "$x f(x)$", f"The PDFs at Q = {q:g} GeV, with 68% bands."
+    titles = [f"${parton}$ at {q:g} GeV" for parton in _SHOWN.values()]
+    ratio_range = (0.5 if q < 10 else 0.2) if ratio else None
+    draw = partial(_bands, X, _shown(ensembles), titles, ("$x$", label), ratio_range)
+    return Plot(f"{name}_{q:g}_GeV", caption, draw, (10, 5))
+
+
+def distance_plot(q: float, ensembles: Ensembles) -> Plot:
+    """Return the distance between the central values of two sets, for each parton."""
+    caption = f"Distances at Q = {q:g} GeV. Statistically equivalent fits have about 1."
+    return Plot(f"distances_{q:g}_GeV", caption, partial(_distances, _shown(ensembles)), (10, 3.5))
+
+
+def _shown(ensembles: Ensembles) -> Ensembles:
+    return [e._replace(values=e.values[..., list(map(PARTONS.index, _SHOWN))]) for e in ensembles]
+
+
+def luminosity_plot(sets: Sequence[PdfSet], sqrt_s: float) -> Plot:
+    """Return the parton luminosities, as ratios to the last set's central value."""
+    masses = _MASSES * (sqrt_s / SQRT_S)
     values = [
         pdfs.MemberValues(
-            pdf.name, pdf.errors, np.stack([pdfs.luminosities(pdf, m, _ROOT_S) for m in _MASSES], 1)
+            pdf.name,
+            pdf.error_type,
+            np.stack([pdfs.luminosities(pdf, m, sqrt_s) for m in masses], 1),
         )
         for pdf in sets
     ]
-    draw = partial(_bands, _MASSES, values, _LUMINOSITY_NAMES, ("$M$ (GeV)", "ratio"), 0.3)
+    draw = partial(_bands, masses, values, _LUMINOSITY_NAMES, ("$M$ (GeV)", "ratio"), 0.3)
     caption = (
-        f"At sqrt(s) = {_ROOT_S / 1000:g} TeV, as ratios to the central value of {sets[-1].name}."
+        f"At sqrt(s) = {sqrt_s / 1000:g} TeV, as ratios to the central value of {sets[-1].name}."
     )
-    return Section("Luminosities", plots=[Plot("luminosities", caption, draw, (10, 3))])
+    return Plot("luminosities", caption, draw, (10, 3))
 
 
 def _bands(
@@ -98,8 +129,9 @@ def _distances(ensembles: Ensembles, figure: Figure) -> None:
     figure.legend(loc="outside right upper")
 
 
-def sum_rule_section(xf: Float[Array, "replica grid parton"]) -> Section:
-    integrals = pdfs.sum_rule_integrals(xf)
+def sum_rule_section(run: Run) -> Section:
+    """Return the momentum and valence integrals, beside what they should be."""
+    integrals = pdfs.sum_rule_integrals(run.xf_at_q0)
     rows = [
         (n, v, float(integrals[n].mean()), float(integrals[n].std())) for n, v in _EXPECTED.items()
     ]
@@ -107,9 +139,11 @@ def sum_rule_section(xf: Float[Array, "replica grid parton"]) -> Section:
     return Section("Sum rules", "At Q0, from x = 1e-9.", [table])
 
 
-def exponent_section(xf: Float[Array, "replica grid parton"], fitting: Fitting) -> Section:
-    flavours = pdfs.in_fit_basis(xf, fitting)
-    proposed = pdfs.next_exponent_ranges(flavours, fitting.flavours)
+def exponent_section(run: Run) -> Section:
+    """Return the effective exponents at small and large x, beside the card's ranges."""
+    basis = Basis.of(fitting := run.card.fitting)
+    flavours = basis.flavours_of(run.xf_at_q0)
+    proposed = pdfs.next_exponent_ranges(flavours, basis)
 
     def draw(kind: int, x: Array, figure: Figure) -> None:
         exponents = pdfs.effective_exponents(flavours, x)[kind]

@@ -1,18 +1,25 @@
 """The sections on the training: its course, its constraints, and the replicas that were lost."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 from matplotlib.figure import Figure
 
+from nnpdf_tools.analysis.pdfs import at_x
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.pdf.bases import in_components
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.uncertainty import band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.theory.convolution import convolve
 
 
-def training_section(
-    histories: Sequence[Float[Array, "hundred 2"]], best: Sequence[int], chi2: Sequence[float]
-) -> Section:
+def training_section(run: Run) -> Section:
+    """Return the training curves, and the spread of the replicas' lengths and chi2."""
+    histories = [replica.history for replica in run.replicas]
+    best = [replica.best_epoch for replica in run.replicas]
+    chi2 = [replica.chi2_per_point for replica in run.replicas]
+
     def draw(figure: Figure) -> None:
         curves, lengths, quality = panels(figure, 3)
         for n, label in enumerate(("training", "validation")):
@@ -41,14 +48,31 @@ def training_section(
     return Section("Training", plots=[Plot("training", caption, draw, (10, 3.3))])
 
 
-def veto_section(rejected: Sequence[Mapping[str, object]]) -> Section:
+def veto_section(run: Run) -> Section:
+    """Return the table of the replicas that were rejected."""
+    rejected = stored.read(run.files.postfit, "postfit", ["rejected"])["rejected"]
     rows = [(entry["id"], entry["reason"]) for entry in rejected]
     tables = [Table("vetoes", ("replica", "reason"), rows)] if rows else []
     return Section("Vetoed replicas", "" if rows else "None.", tables)
 
 
-def positivity_section(sets: Mapping[str, tuple[Array, Float[Array, "replica point"]]]) -> Section:
-    """`sets` has the x of each point, or else its index, and the predictions."""
+def _positivity_sets(run: Run) -> dict[str, tuple[Array, Float[Array, "replica point"]]]:
+    """Return each set's x, or else its indices, and its predictions."""
+    setup, sets = run.setup, {}
+    xf = in_components(at_x(run.xf_at_q0, setup.tables.x), Basis.of(run.card.fitting).components)
+    predicted = convolve(setup.tables, xf.transpose(1, 2, 0))[len(setup.t0) :].T
+    parts = np.split(predicted, np.cumsum(setup.constraint_sizes), axis=1)
+    positive = (about for about in run.datasets if about.role == "positivity")
+    for about, values in zip(positive, parts, strict=False):
+        points = about.points
+        has_x = all("x" in point and point.get("Q2") == points[0].get("Q2") for point in points)
+        sets[about.name] = np.array([p["x"] for p in points] if has_x else about.kept), values
+    return sets
+
+
+def positivity_section(run: Run) -> Section:
+    """Return the predictions for the observables that must not be negative."""
+    sets = _positivity_sets(run)
 
     def draw(figure: Figure) -> None:
         for axes, (name, (x, values)) in zip(panels(figure, len(sets)), sets.items(), strict=True):

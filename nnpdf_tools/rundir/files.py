@@ -73,6 +73,12 @@ class RunDirectory:
     def lock(self, name: str) -> Path:
         return self.path / ".locks" / name
 
+    def state(self) -> list[tuple[int, int] | None]:
+        """Return what changes whenever a stage writes a result. It takes no reading."""
+        folders = (self.replica(0).parent, self.evolved(0).parent, self.lhapdf)
+        found = (path.exists() and path.stat() for path in (self.setup, self.postfit, *folders))
+        return [(status.st_ino, status.st_mtime_ns) if status else None for status in found]
+
     def results(self) -> list[tuple[Path, str]]:
         """Return the files that tie the run to its card and its inputs, each with its kind."""
         closure = (fit.replica(r) for fit in self.closure_fits() for r in fit.replica_ids()[:1])

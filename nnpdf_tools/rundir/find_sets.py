@@ -5,31 +5,42 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir.files import RunDirectory
-from nnpdf_tools.storage import hdf5
+from nnpdf_tools.rundir.known_faults import KEY, known_faults, note_faults
+from nnpdf_tools.rundir.staleness import is_made_from, is_set_current, readable_header
 from nnpdf_tools.storage.home import own_folder
 
 
 def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()) -> Path:
-    """Return the file of SET or SET/MEMBER, where SET is a name, a set's folder or a run.
+    """Return the file of SET/MEMBER, or of member 0 of SET. See `find_set`."""
+    folder, member = find_set(name, first, last)
+    return member_path(folder, member or 0)
+
+
+def find_set(
+    name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
+) -> tuple[Path, int | None]:
+    """Return the folder and any member of SET or SET/MEMBER. SET is a name, a folder or a run.
 
     The folders `first` are searched before the installed sets, and `last` after them.
     """
     head, _, tail = name.rpartition("/")
-    readings = [(name, 0), (head, int(tail))] if head and tail.isdecimal() else [(name, 0)]
+    readings: list[tuple[str, int | None]] = [(name, None)]
+    readings += [(head, int(tail))] if head and tail.isdecimal() else []
     folders = [folder.absolute() for folder in (*first, *_search_path())]
     searched = [*folders, Path.cwd(), *(folder.absolute() for folder in last)]
     for set_name, member in readings:
         places = (Path(os.path.normpath(folder / set_name)) for folder in searched)
         if folder := _choose(set_name, [*dict.fromkeys(places)]):
-            if not member_path(folder, member).is_file():
-                raise InputError(f"member {member} of the PDF set {set_name} is not in {folder}.")
-            return member_path(folder, member)
+            if not member_path(folder, number := member or 0).is_file():
+                raise InputError(f"member {number} of the PDF set {set_name} is not in {folder}.")
+            run, listed = run_of(folder), read_info(folder).values.get(KEY)
+            note_faults(name, [listed] if listed else known_faults(run) if run else [])
+            return folder, member
     raise InputError(
         f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
         "Add the folder that holds it to LHAPDF_DATA_PATH."
@@ -46,7 +57,7 @@ def _choose(name: str, places: list[Path]) -> Path | None:
         if not is_run and not info_path(folder).is_file():
             continue
         run = RunDirectory(place) if is_run else run_of(folder)
-        if run and not is_current(run, folder):
+        if run and not is_set_current(run, folder):
             outdated += [] if usable else [run.path]
         else:
             usable.setdefault(folder.resolve(), folder)
@@ -68,41 +79,9 @@ def run_of(folder: Path) -> RunDirectory | None:
     for path in (folder, folder.resolve()):
         run = RunDirectory(path.parent.parent)
         if path.parent == run.lhapdf.parent and run.setup.is_file():
-            return run if path == run.lhapdf or _has_its_replicas(run, _keys(folder)) else None
+            is_its_own = path == run.lhapdf or is_made_from(run, readable_header(folder))
+            return run if is_its_own else None
     return None
-
-
-def is_current(run: RunDirectory, folder: Path) -> bool:
-    """Tell whether a set is there, and nothing shows it to be other than the run's chosen one."""
-    if not info_path(folder).is_file():
-        return False
-    info = _keys(folder)
-    if "ReplicaIDs" in info and run.postfit.is_file():
-        chosen = hdf5.read(run.postfit, "postfit", ["members"])["members"]
-        if info["ReplicaIDs"] != [str(replica) for replica in chosen]:
-            return False
-    if str(info.get("Generator")).startswith(("nnpdf-tools 0.1.", "nnpdf-tools 0.2.")):
-        # Those releases misapplied evolven3fit's operators, and lost charm below its threshold.
-        theory = hdf5.read(run.setup, "set-up", ["theory"])["theory"]
-        lost_charm = theory["IC"] and theory["Q0"] < theory["mc"] * theory["kcThr"]
-        if lost_charm or str(info.get("EvolvedBy")).startswith("eko_"):
-            return False
-    return _has_its_replicas(run, info) is not False
-
-
-def _has_its_replicas(run: RunDirectory, info: dict[str, Any]) -> bool | None:
-    """Return None where that cannot be told, as in a run that was archived without them."""
-    ids = [int(replica) for replica in info.get("ReplicaIDs", ()) if str(replica).isdecimal()]
-    if not ids or "ReplicasDigest" not in info or not set(ids) <= set(run.replica_ids()):
-        return None
-    return bool(run.digest(ids) == info["ReplicasDigest"])
-
-
-def _keys(folder: Path) -> dict[str, Any]:
-    try:
-        return read_info(folder).values
-    except InputError:  # whoever reads the set is told
-        return {}
 
 
 def _search_path() -> list[Path]:

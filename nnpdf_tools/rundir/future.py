@@ -4,15 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from nnpdf_tools.analysis.estimators import with_pdf_errors
-from nnpdf_tools.rundir.members import read_members
-from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.rundir.consistency import check_spread
 from nnpdf_tools.rundir.run import Run
 
 
 def future_chi2(run: Run) -> dict[str, Any]:
     """Use the experimental covariance: a t0 that never saw these data may be far from them."""
-    setup, predictions = read_setup(run.files.setup), read_members(run, at_least=2).predictions
-    covariances = setup.covariances(run.card)
+    check_spread(run)
+    covariances, predictions = run.setup.covariances(run.card), run.predictions
 
     def chi2(names: Collection[str]) -> dict[str, Any]:
         data = covariances.data("experimental", names)

@@ -1,4 +1,4 @@
-"""`nnpdf export --format n3fit`: write the fit as validphys and evolven3fit read it."""
+"""Write a fit as validphys and evolven3fit read it."""
 
 import json
 from functools import partial
@@ -12,6 +12,7 @@ import yaml
 from nnpdf_tools import __version__
 from nnpdf_tools.analysis.vetoes import arc_lengths, integrability
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import Replica, read_replica, read_theory
@@ -22,8 +23,9 @@ from nnpdf_tools.storage.ownership import FolderRules
 _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 
 
-def export_n3fit(run: Run) -> dict[str, Any]:
-    members, folder = run.members(), run.files.n3fit
+def write_n3fit_fit(run: Run) -> int:
+    """Write RUN/n3fit/<name>, and return how many replicas are chosen in it."""
+    members, folder = run.members, run.files.n3fit
     q0, ids = read_theory(run.files.setup).Q0, run.files.replica_ids()
     with atomic_write(folder, FolderRules(is_outdated=partial(_is_outdated, folder.name))) as draft:
         (draft / "postfit").mkdir(parents=True)
@@ -40,7 +42,7 @@ def export_n3fit(run: Run) -> dict[str, Any]:
         passed = {"Total": [replica in members for replica in ids]}
         (draft / "postfit" / "veto_count.json").write_text(json.dumps(passed))
         write_provenance(draft, run, members)
-    return {"name": folder.name, "path": str(folder), "members": len(members)}
+    return len(members)
 
 
 def _is_outdated(fit: str, name: str, changed: set[str]) -> bool:
@@ -75,6 +77,7 @@ def _runcard(card: Card) -> dict[str, Any]:
 def _write_replica(stem: Path, replica: Replica, card: Card, q0: float) -> None:
     if replica.xf is None:
         return
+    basis = Basis.of(card.fitting)
     preprocessing = [
         {"fl": entry.fl, "smallx": alpha, "largex": beta, "trainable": entry.trainable}
         for entry, (alpha, beta) in zip(card.fitting.basis, replica.exponents.tolist(), strict=True)
@@ -87,8 +90,8 @@ def _write_replica(stem: Path, replica: Replica, card: Card, q0: float) -> None:
         "erf_vl": replica.chi2_validation,
         "chi2": replica.chi2_per_point,
         "pos_state": "POS_PASS",
-        "arc_lengths": arc_lengths(replica.xf).tolist(),
-        "integrability": integrability(replica.xf).tolist(),
+        "arc_lengths": arc_lengths(replica.xf, basis).tolist(),
+        "integrability": integrability(replica.xf, basis).tolist(),
         "version": {"nnpdf-tools": __version__},
     }
     # By hand, since PyYAML takes a quarter of a second over one grid.

@@ -7,13 +7,15 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools import __version__
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
+from nnpdf_tools.rundir import stored
+
+if TYPE_CHECKING:
+    from nnpdf_tools.rundir.run import Run
 
 FILE_NAME = "provenance.json"
 
@@ -45,11 +47,13 @@ def stamp(card: Card, inputs_digest: str) -> dict[str, str]:
     }
 
 
-def write_provenance(folder: Path, run: Run, members: Iterable[int] = ()) -> None:
+def write_provenance(folder: Path, run: "Run", members: Iterable[int] = ()) -> None:
     """Such a folder gets published, so files are named without their place on this machine."""
-    setup = hdf5.read(run.files.setup, "set-up", ["inputs_digest", "input_files", "input_digests"])
+    setup = stored.read(
+        run.files.setup, "set-up", ["inputs_digest", "input_files", "input_digests"]
+    )
     names = map(_short_name, setup["input_files"])
-    inputs = sorted(set(zip(names, setup.get("input_digests", ()), strict=False)))
+    inputs = sorted(set(zip(names, setup["input_digests"], strict=False)))
     trained = {json.dumps(_versions_of(run.files.replica(replica))) for replica in members}
     content = _without_folders(origin(run.card)) | {
         "replica_versions": [*map(json.loads, sorted(trained))],
@@ -60,8 +64,7 @@ def write_provenance(folder: Path, run: Run, members: Iterable[int] = ()) -> Non
 
 
 def _versions_of(replica: Path) -> Any:
-    stored = hdf5.read(replica, "replica", ["provenance"])
-    return json.loads(stored["provenance"])["versions"] if stored else {"nnpdf-tools": "0.1.0"}
+    return json.loads(stored.read(replica, "replica", ["provenance"])["provenance"])["versions"]
 
 
 def _short_name(name: str) -> str:

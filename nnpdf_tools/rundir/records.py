@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,15 +13,22 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
+from nnpdf_tools.data.description import Description
 from nnpdf_tools.data.fitted import Data, weights_of
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.writing import SetLayout
+from nnpdf_tools.evolution.grid import EvolutionGrid
+from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.files import RunDirectory, check_name
 from nnpdf_tools.rundir.provenance import stamp
-from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.theory.convolution import HadronicTables, PackedTables
+
+if TYPE_CHECKING:
+    from nnpdf_tools.rundir.run import Run
+
+_SUMMARY_KEYS = (
+    "id", "status", "chi2_per_point", "chi2_training", "chi2_validation", "best_epoch", "stop_epoch"
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -34,29 +41,36 @@ class Setup:
     correlated: list[Int[Array, "point"]]  # the blocks, if nothing were held out
     tables: PackedTables  # for the data and then the constraints, in the evolution basis
     constraint_sizes: Int[Array, "set"]
-    input_files: Shaped[Array, "file"]
     inputs_digest: str
-    search_paths: dict[str, str]
     methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
-    input_digests: Shaped[Array, "file"] | None = None  # release 0.1 did not store them
-    # As JSON. Releases before 0.3 stored neither.
-    input_facts: str | None = None  # the fingerprints of all that is not a whole file
-    kinematics: str | None = None  # of each dataset and constraint
 
     def covariances(self, card: Card) -> Covariances:
+        """Return the data with all that their covariances are made of."""
         return Covariances(card, self.data.measurements, self.t0, self.theory_covariance)
 
     def chi2_per_point(self, card: Card, prediction: Float[Array, "point"]) -> dict[str, Any]:
         """Return each kind of chi2 per point, for the fitted data."""
         covariances, is_weighted = self.covariances(card), (weights_of(card, self.data) != 1).any()
+        loss = self.data.chi2(prediction)  # this covariance is factorised already
         kinds = {
-            "experimental": covariances.experimental_if_regular(card.fitted),
-            "t0": covariances.data("t0", card.fitted) if is_weighted else self.data,
-            "loss": self.data,
+            "experimental": covariances.chi2("experimental", prediction, card.fitted),
+            "t0": covariances.chi2("t0", prediction, card.fitted) if is_weighted else loss,
+            "loss": loss,
         }
-        return {kind: data and data.chi2(prediction) / data.size for kind, data in kinds.items()}
+        return {kind: chi2 and chi2 / self.data.size for kind, chi2 in kinds.items()}
+
+
+@dataclass(frozen=True)
+class SetupSources:
+    """What a set-up was made from. It is stored beside the set-up, but a fit does not read it."""
+
+    datasets: list[Description]  # the data, and then the constraints
+    input_files: Shaped[Array, "file"]
+    input_digests: Shaped[Array, "file"]
+    input_facts: str  # as JSON, the fingerprints of all that is not a whole file
+    search_paths: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -109,50 +123,59 @@ def data_from(content: dict[str, Any]) -> Data:
     return Data(measurements, **{k: tuple(Block(**b) for b in v) for k, v in content.items()})
 
 
-def write_setup(path: Path, card: Card, setup: Setup) -> None:
-    tables, data = setup.tables, setup.data
-    content = (
-        _fields(setup)
-        | stamp(card, setup.inputs_digest)
-        | {
-            "theory": setup.theory.model_dump(),
-            "data": data_content(data),
-            "tables": tables._asdict()
-            | {"quadratic": [forms._asdict() for forms in tables.quadratic]},
-        }
-    )
-    hdf5.write(path, "set-up", content)
+def write_setup(path: Path, card: Card, setup: Setup, sources: SetupSources) -> None:
+    """Write setup.h5."""
+    tables = setup.tables
+    content: dict[str, Any] = _fields(setup) | _fields(sources) | stamp(card, setup.inputs_digest)
+    content |= {
+        "theory": setup.theory.parameters,
+        "theory_card": setup.theory.model_dump_json(),
+        "datasets": [_fields(description) for description in sources.datasets],
+        "data": data_content(setup.data),
+        "tables": tables._asdict() | {"quadratic": [part._asdict() for part in tables.quadratic]},
+    }
+    stored.write(path, "set-up", content)
 
 
 def read_setup(path: Path) -> Setup:
-    stored = _of_setup(path, [field.name for field in fields(Setup)])
-    tables = stored["tables"]
-    tables["quadratic"] = tuple(HadronicTables(**forms) for forms in tables["quadratic"])
-    stored["theory"] = TheoryCard.model_validate(stored["theory"])
-    stored["data"], stored["tables"] = data_from(stored["data"]), PackedTables(**tables)
-    return Setup(**stored)
+    """Read setup.h5. Its large arrays are mapped into memory."""
+    content = _of_setup(path, [field.name for field in fields(Setup)])
+    tables = content["tables"]
+    tables["quadratic"] = tuple(HadronicTables(**part) for part in tables["quadratic"])
+    content["theory"] = TheoryCard.model_validate(content["theory"])
+    content["data"], content["tables"] = data_from(content["data"]), PackedTables(**tables)
+    return Setup(**content)
+
+
+def read_sources(setup: Path) -> SetupSources:
+    """Read what a set-up was made from."""
+    content = _of_setup(setup, [field.name for field in fields(SetupSources)])
+    content["datasets"] = [Description(**entry) for entry in content["datasets"]]
+    return SetupSources(**content)
 
 
 def read_theory(setup: Path) -> TheoryCard:
-    return TheoryCard.model_validate(_of_setup(setup, ["theory"])["theory"])
+    """Read the whole card of a set-up's theory."""
+    return TheoryCard.model_validate_json(_of_setup(setup, ["theory_card"])["theory_card"])
 
 
-def run_stamp(run: Run) -> dict[str, str]:
+def run_stamp(run: "Run") -> dict[str, str]:
+    """Return the entries that tie a file to this run's card and set-up."""
     return stamp(run.card, _of_setup(run.files.setup, ["inputs_digest"])["inputs_digest"])
 
 
 def _of_setup(path: Path, keys: list[str]) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"{path} is missing. Run `nnpdf setupfit` to make it again.")
-    return hdf5.read(path, "set-up", keys, mapped=True)
+    return stored.read(path, "set-up", keys, mapped=True)
 
 
 def write_replica(path: Path, origin: dict[str, str], replica: Replica) -> None:
-    hdf5.write(path, "replica", _fields(replica) | origin)
+    stored.write(path, "replica", _fields(replica) | origin)
 
 
 def read_replica(path: Path) -> Replica:
-    return Replica(**hdf5.read(path, "replica", [field.name for field in fields(Replica)]))
+    return Replica(**stored.read(path, "replica", [field.name for field in fields(Replica)]))
 
 
 def read_replicas(files: RunDirectory, ids: Iterable[int]) -> Iterator[Replica]:
@@ -162,6 +185,22 @@ def read_replicas(files: RunDirectory, ids: Iterable[int]) -> Iterator[Replica]:
         yield replica
 
 
-def read_evolved(run: Run, replica: int) -> tuple[SetLayout, Float[Array, "x q parton"]]:
-    stored = hdf5.read(run.files.evolved(replica), "evolved", ["layout", "xf"])
-    return SetLayout(**stored["layout"]), stored["xf"]
+def write_evolved(
+    path: Path, origin: dict[str, str], grid: EvolutionGrid, xf: Float[Array, "x q parton"]
+) -> None:
+    """Write an evolved replica that has passed the checks of a set."""
+    content = {"xf": xf.astype(np.float32), "checked": True, "layout": _fields(grid)}
+    stored.write(path, "evolved", origin | content)
+
+
+def read_evolved(path: Path) -> tuple[EvolutionGrid, Float[Array, "x q parton"]]:
+    """Read an evolved replica: its nodes, and x f on them."""
+    content = stored.read(path, "evolved", ["layout", "xf"])
+    return EvolutionGrid(**content["layout"]), content["xf"]
+
+
+def replica_summary(files: RunDirectory, replica: int) -> dict[str, Any]:
+    """Return how a finished replica did, without its arrays."""
+    return dict.fromkeys(_SUMMARY_KEYS) | stored.read(
+        files.replica(replica), "replica", _SUMMARY_KEYS
+    )

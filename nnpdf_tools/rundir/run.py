@@ -1,149 +1,172 @@
-"""A card together with its run directory, and the check that they belong together."""
+"""A run: a card, its directory, and the data and results that the directory holds."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from nnpdf_tools.card.loader import dump_card, load_card, parse_card
+import numpy as np
+from jaxtyping import Float
+
+from nnpdf_tools.arrays import Array
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.errors import InputError
-from nnpdf_tools.rundir.files import RunDirectory, check_name
-from nnpdf_tools.storage.atomic import has_text, write_editable
-from nnpdf_tools.storage.ownership import read_listing
+from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError, check_choice
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import differences_from
+from nnpdf_tools.rundir.evolved_set import evolved_set
+from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.records import (
+    Replica,
+    Setup,
+    read_replicas,
+    read_setup,
+    read_sources,
+    read_theory,
+)
+from nnpdf_tools.rundir.staleness import chosen_replicas
+from nnpdf_tools.rundir.tables import Grouping, chi2_frame, data_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """A fit and its results. Get one from `open_run` or `run`.
+
+    Results are read when they are first asked for, and again if the run has changed since. They
+    are those of the replicas that `postfit` chose. Arrays are read-only: copy one to change it.
+    """
+
     card: Card
-    source: Path
+    source: Path  # the file that the card was read from
     files: RunDirectory
+    _cache: dict[str, Any] = field(default_factory=dict, init=False)
 
-    def differences_from(
-        self, path: Path, kind: str, inputs_digest: str | None = None
-    ) -> list[str]:
-        """Return what a stored file was made with that this run is not: card keys, or inputs."""
-        from nnpdf_tools.storage import hdf5  # keeps card errors fast
+    def __repr__(self) -> str:
+        return f"<Run {self.path}>"
 
-        stored = hdf5.read(path, kind, ["card", "inputs_digest", "provenance", "id"])
-        if "id" in stored:
-            check_name(path, stored["id"])
-        also = ("hyperscan_config", "kfold", "replicas") if kind == "folds" else ()
-        keys = self.card.differences(_stored_card(stored["card"], self.files.path), also)
-        if "provenance" not in stored:  # release 0.1 was always exact, and had no key for it
-            keys = [key for key in keys if key != "exact_hadronic"]
-        if keys or inputs_digest in (None, stored["inputs_digest"]):
-            return keys
-        return ["the content of its data, FK tables or t0 set"]
+    def __fspath__(self) -> str:
+        return str(self.path)
 
-    def check_unchanged(self, path: Path, kind: str) -> None:
-        """Until it is being fitted, another job may set the run up for another card."""
-        if keys := self.differences_from(path, kind):
-            raise InputError(
-                f"Another job has set up {self.files.path} for a card that differs in "
-                f"{', '.join(keys)}. Give each card its own run directory with -o."
-            )
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (self.card, self.source, self.files)
 
-    @staticmethod
-    def card_of_replica(path: Path) -> Card:
-        from nnpdf_tools.storage import hdf5
+    @property
+    def path(self) -> Path:
+        """The run directory."""
+        return self.files.path
 
-        return _stored_card(hdf5.read(path, "replica", ["card"])["card"], path)
-
-    def check_replicas(self, inputs_digest: str | None = None) -> None:
-        """Refuse to mix replicas of other cards, or of other inputs than those of the set-up."""
-        from nnpdf_tools.storage import hdf5
-
-        if inputs_digest is None and self.files.setup.exists():
-            inputs_digest = hdf5.read(self.files.setup, "set-up", ["inputs_digest"])[
-                "inputs_digest"
-            ]
-        self.check_results(inputs_digest)
-
-    def check_results(self, inputs_digest: str | None = None) -> None:
-        """Refuse results of another card, or of other inputs than any that are given."""
-        from nnpdf_tools.storage import hdf5
-
-        for path, kind in self.files.results():
-            keys = []
-            with hdf5.unless_gone(path):
-                keys = self.differences_from(path, kind, inputs_digest)
-            if keys:
-                raise InputError(
-                    f"{self.source} differs in {', '.join(keys)} from what {path} was fitted with. "
-                    "Undo the change, or start a new run with -o. If that file came from another "
-                    "run, move it away."
-                )
-
-    def members(self) -> list[int]:
-        """Return the replicas that postfit chose, if it has seen the replicas as they are now."""
-        from nnpdf_tools.storage import hdf5
-
-        self.check_replicas()
-        if not self.files.postfit.exists():
-            raise InputError(
-                f"{self.files.path} has no chosen replicas. Run `nnpdf postfit` first."
-            )
-        chosen = hdf5.read(self.files.postfit, "postfit", ["members", "replicas_digest"])
-        if chosen["replicas_digest"] != self.files.digest(self.files.replica_ids()):
-            raise InputError(
-                f"The replicas in {self.files.path} have changed since they were chosen. "
-                "Run `nnpdf postfit` again."
-            )
-        return [int(replica) for replica in chosen["members"]]
+    @property
+    def name(self) -> str:
+        """The name of the run's LHAPDF set."""
+        return self.files.lhapdf.name
 
     @property
     def is_given_as_directory(self) -> bool:
-        """Whether the run was given in place of a card."""
+        """Whether the card is the run's own copy."""
         return self.files.card.exists() and self.files.card.samefile(self.source)
 
     @property
-    def has_its_card(self) -> bool:
-        return self.is_given_as_directory or has_text(
-            self.files.card, _COPY_HEADER + dump_card(self.card)
-        )
+    def setup(self) -> Setup:
+        """The data, covariance and FK tables that were fitted with."""
+        return self._cached("setup", self._read_setup)
 
-    def keep_card(self) -> None:
-        """Copy the card into the run, so that commands can take the run in its place."""
-        if not self.is_given_as_directory:
-            _check_is_ours(self.files.card, _COPY_HEADER.strip())
-            write_editable(self.files.card, _COPY_HEADER + dump_card(self.card))
+    @property
+    def theory(self) -> TheoryCard:
+        """The theory's card. Each key is an attribute, such as `alphas` or `Q0`."""
+        return self._cached("theory", lambda: read_theory(self.files.setup))
 
-    def check_overwriting(self) -> None:
-        """Refuse a run directory in which someone else's file has the name of one of ours."""
-        _check_is_ours(self.files.cuts, '{"ndata": ')
-        if not self.is_given_as_directory:
-            _check_is_ours(self.files.card, _COPY_HEADER.strip())
+    @property
+    def datasets(self) -> Sequence[Description]:
+        """The role and the kinematics of each dataset, positivity set and integrability set."""
+        return self._cached("datasets", lambda: tuple(read_sources(self.files.setup).datasets))
 
+    @property
+    def data(self) -> "pd.DataFrame":
+        """A row for each point that passes the cuts, in the order of `predictions`.
 
-def _check_is_ours(path: Path, start: str) -> None:
-    is_ours = path.is_file() and (
-        path.read_bytes().startswith(start.encode()) or path.name in read_listing(path.parent)
-    )
-    if path.exists() and not is_ours:
-        raise InputError(
-            f"{path} is not this program's, and would be overwritten. Move it, or choose another "
-            "run directory with -o."
-        )
+        The columns are `dataset`, `index` (in the dataset, before the cuts), `experiment`,
+        `process`, `fitted`, the kinematic variables (NaN where a dataset has none of that name),
+        `value`, and the experimental `error` with its `uncorrelated_error` and `correlated_error`.
+        """
+        return data_frame(self)
 
+    @property
+    def members(self) -> list[int]:
+        """The ids of the chosen replicas. Member n of the set is the n-th of them."""
+        return list(self._cached("members", lambda: chosen_replicas(self)))
 
-_COPY_HEADER = "# The card of this run, as nnpdf read it.\n"
+    @property
+    def replicas(self) -> Sequence[Replica]:
+        """The chosen replicas, each with its chi2, its history, its weights and its PDF at Q0."""
+        return self._cached("replicas", lambda: tuple(read_replicas(self.files, self.members)))
 
+    @property
+    def predictions(self) -> Float[Array, "replica point"]:
+        """Each chosen replica's prediction for each row of `data`."""
+        return self._stacked("prediction")
 
-@cache
-def _stored_card(text: str, run: Path) -> Card:
-    return parse_card(text, f"the card that is stored in {run}")
+    @property
+    def xf_at_q0(self) -> Float[Array, "replica grid parton"]:
+        """Each chosen replica as it was fitted, on the nodes `pdf.grids.X_GRID`."""
+        return self._stacked("xf")
 
+    @property
+    def pdf(self) -> PdfSet:
+        """The evolved set, with the mean as member 0. It needs `evolve`, but not `export`."""
+        return self._cached("pdf", lambda: evolved_set(self))
 
-def open_run(card_or_run: Path, output: Path | None) -> Run:
-    """Take a card, whose run is `output` or ./<its stem>/, or take a run directory."""
-    if card_or_run.is_dir():
-        source, default = RunDirectory(card_or_run).card, card_or_run
-    else:
-        beside = RunDirectory(card_or_run.parent)
-        in_a_run = card_or_run == beside.card and (beside.cuts.exists() or beside.setup.exists())
-        source, default = card_or_run, beside.path if in_a_run else Path(card_or_run.stem)
-    run = Run(load_card(source), source, RunDirectory(output or default))
-    for path in (run.files.path, *run.files.path.parents):
-        if path.is_file():
-            raise InputError(f"{path} is a file. Choose another run directory with -o.")
-    return run
+    def covariance(
+        self, kind: Literal["experimental", "t0", "theory"]
+    ) -> Float[Array, "point point"]:
+        """Return a covariance matrix of the rows of `data`.
+
+        "experimental" and "t0" are the matrices of `chi2` and `chi2_t0`. So "t0" includes the
+        "theory" covariance, if the fit used one. "theory" is zero if the card has none.
+        """
+        check_choice("kind", kind, ("experimental", "t0", "theory"))
+        if kind != "theory":
+            return self.setup.covariances(self.card).matrix(kind)
+        theory = self.setup.theory_covariance
+        return np.zeros((len(self.setup.t0),) * 2) if theory is None else np.array(theory)
+
+    def chi2(self, by: Grouping = "dataset") -> "pd.DataFrame":
+        """Return how well the mean prediction describes each "dataset", "experiment" or "process".
+
+        "total" gives one row, for all the fitted data. A row has the correlations among its points.
+        `chi2` (experimental) and `chi2_t0` are not divided by `ndata`; the columns that end in
+        `_per_point` are. `phi` is the PDF uncertainty in units of the t0 errors.
+        """
+        return chi2_frame(self, by)
+
+    def _read_setup(self) -> Setup:
+        setup = read_setup(self.files.setup)
+        if keys := differences_from(self, self.files.setup, "set-up"):
+            raise InputError(
+                f"{self.source} differs in {', '.join(keys)} from the card that {self.files.setup} "
+                "was made for. Undo the change, or run `nnpdf setupfit`."
+            )
+        return setup
+
+    def _stacked(self, key: str) -> Array:
+        def read() -> Array:
+            paths = map(self.files.replica, self.members)
+            values = np.array([stored.read(path, "replica", [key])[key] for path in paths])
+            values.flags.writeable = False
+            return values
+
+        return self._cached(key, read)
+
+    def _cached(self, name: str, read: Callable[[], T]) -> T:
+        if self._cache.get("state") != (state := self.files.state()):
+            self._cache.clear()
+            self._cache["state"] = state
+        if name not in self._cache:
+            self._cache[name] = read()
+        return self._cache[name]

@@ -1,62 +1,139 @@
-"""Whether the report shows the run as it is now. Telling needs no plotting library."""
+"""What is out of date. Each output records the digest of what it was made from:
 
+    postfit.h5           replicas_digest   every replica of the run
+    evolved/replica.h5   replicas_digest   that replica
+    the LHAPDF set       ReplicasDigest    its members
+    report/              .made-from        every file that it shows
+
+An output is current while those files still have that digest. The set-up does the same for the
+inputs outside the run, which `setup/changed_inputs.py` finds.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from jaxtyping import Float
 
 from nnpdf_tools import __version__
 from nnpdf_tools.analysis.set_checks import evolution_fault
 from nnpdf_tools.arrays import Array
-from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.pdf.writing import SetLayout
-from nnpdf_tools.rundir.records import read_evolved, read_theory
-from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.grid import EvolutionGrid
+from nnpdf_tools.pdf.fit_basis import Basis
+from nnpdf_tools.pdf.reading import info_path, member_path, read_info
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import check_replicas
+from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.migrations import is_evolved_wrongly
+from nnpdf_tools.rundir.provenance import FILE_NAME
+from nnpdf_tools.rundir.records import read_evolved
+from nnpdf_tools.rundir.set_header import is_header_current
 from nnpdf_tools.storage.digests import digest
+
+if TYPE_CHECKING:
+    from nnpdf_tools.rundir.run import Run
 
 MADE_FROM = ".made-from"
 
 
-def fingerprint(run: Run, members: list[int], against: Path | None) -> str:
-    """Cover all that the report shows."""
-    files = run.files
-    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
-    for folder in (files.scan_summary, files.closure_summary):
-        shown += sorted(folder.glob("*"))
-    if against:
-        shown += sorted(against.glob("*"))
-    texts = [__version__, files.lhapdf.name, run.card.description]
-    return digest(filter(Path.is_file, shown), texts)
+def chosen_replicas(run: "Run") -> list[int]:
+    """Return the replicas that postfit chose, if it has seen the replicas as they are now."""
+    check_replicas(run)
+    if not (files := run.files).postfit.exists():
+        raise InputError(f"{files.path} has no chosen replicas. Run `nnpdf postfit` first.")
+    chosen = stored.read(files.postfit, "postfit", ["members", "replicas_digest"])
+    if chosen["replicas_digest"] != files.digest(files.replica_ids()):
+        raise InputError(
+            f"The replicas in {files.path} have changed since they were chosen. "
+            "Run `nnpdf postfit` again."
+        )
+    return [int(replica) for replica in chosen["members"]]
 
 
-def is_reported(run: Run, current: str) -> bool:
-    page, made_from = run.files.report / "index.html", run.files.report / MADE_FROM
-    return page.exists() and made_from.exists() and made_from.read_bytes() == current.encode()
-
-
-def unevolved(run: Run, members: list[int], by: str | None = None) -> list[int]:
-    """Return the replicas that were not evolved, or not by this, or that were fitted anew since.
-
-    Those that were evolved before release 0.3 are checked now.
-    """
-    theory = read_theory(run.files.setup)
+def unevolved(run: "Run", members: list[int], by: str | None = None) -> list[int]:
+    """Return the replicas that were not evolved, or not `by` this, or were fitted anew since."""
 
     def is_evolved(replica: int) -> bool:
         if not (path := run.files.evolved(replica)).exists():
             return False
-        stored = hdf5.read(path, "evolved", ["replicas_digest", "evolved_by", "checked"])
-        is_current = stored["replicas_digest"] == run.files.digest([replica])
-        if not is_current or by not in (None, stored["evolved_by"]):
-            return False
-        return "checked" in stored or not fault_of(
-            run, theory, replica, *read_evolved(run, replica)
+        content = stored.read(path, "evolved", ["replicas_digest", "evolved_by", "checked"])
+        return (
+            content["replicas_digest"] == run.files.digest([replica])
+            and by in (None, content["evolved_by"])
+            and (content["checked"] or not fault_of(run, replica, *read_evolved(path)))
         )
 
     return [replica for replica in members if not is_evolved(replica)]
 
 
+def evolved_by(run: "Run", members: list[int]) -> str | None:
+    """Return the program or operator that all these replicas are evolved by, if there is one."""
+    if unevolved(run, members[:1]):
+        return None
+    by = str(stored.read(run.files.evolved(members[0]), "evolved", ["evolved_by"])["evolved_by"])
+    return None if unevolved(run, members, by) else by
+
+
 def fault_of(
-    run: Run, theory: TheoryCard, replica: int, layout: SetLayout, xf: Float[Array, "x q parton"]
+    run: "Run", replica: int, grid: EvolutionGrid, xf: Float[Array, "x q parton"]
 ) -> str | None:
-    fitted = hdf5.read(run.files.replica(replica), "replica", ["xf"])["xf"]
-    return evolution_fault(layout, xf, fitted, theory, run.card.fitting)
+    """Return what is wrong with the evolution of one of the run's replicas, if anything."""
+    fitted = stored.read(run.files.replica(replica), "replica", ["xf"])["xf"]
+    return evolution_fault(grid, xf, fitted, run.theory, Basis.of(run.card.fitting))
+
+
+def is_set_current(run: RunDirectory, folder: Path) -> bool:
+    """Tell whether a set is there, and nothing shows it to be other than the run's chosen one."""
+    if not info_path(folder).is_file():
+        return False
+    header = readable_header(folder)
+    if "ReplicaIDs" in header and run.postfit.is_file():
+        chosen = stored.read(run.postfit, "postfit", ["members"])["members"]
+        if header["ReplicaIDs"] != [str(replica) for replica in chosen]:
+            return False
+    return not is_evolved_wrongly(run, header) and is_made_from(run, header) is not False
+
+
+def is_made_from(run: RunDirectory, header: Mapping[str, Any]) -> bool | None:
+    """Tell whether a set has the run's replicas, or None if the run was archived without them."""
+    ids = [int(replica) for replica in header.get("ReplicaIDs", ()) if str(replica).isdecimal()]
+    if not ids or "ReplicasDigest" not in header or not set(ids) <= set(run.replica_ids()):
+        return None
+    return bool(run.digest(ids) == header["ReplicasDigest"])
+
+
+def readable_header(folder: Path) -> Mapping[str, Any]:
+    """Return the keys of a set's .info file, or none if it is damaged: its reader will say so."""
+    try:
+        return read_info(folder).values
+    except InputError:
+        return {}
+
+
+def is_exported(run: "Run", members: list[int], by: str) -> bool:
+    """Tell whether the run's set is whole, and is what `export` would write now."""
+    folder = run.files.lhapdf
+    files = [folder / FILE_NAME, *(member_path(folder, n) for n in range(len(members) + 1))]
+    if not all(map(Path.exists, files)) or not is_set_current(run.files, folder):
+        return False
+    return (
+        (header := readable_header(folder)).get("ReplicasDigest") == run.files.digest(members)
+        and header.get("EvolvedBy") == by
+        and is_header_current(run, len(members), read_info(folder))
+    )
+
+
+def report_digest(run: "Run", members: list[int], against: Path | None) -> str:
+    """Return the fingerprint of all that the report shows."""
+    files = run.files
+    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
+    for folder in (files.scan_summary, files.closure_summary, *filter(None, [against])):
+        shown += sorted(folder.glob("*"))
+    return digest(filter(Path.is_file, shown), [__version__, run.name, run.card.description])
+
+
+def is_reported(run: "Run", current: str) -> bool:
+    """Tell whether the report is there, and was made from files with this digest."""
+    page, made_from = run.files.report / "index.html", run.files.report / MADE_FROM
+    return page.exists() and made_from.exists() and made_from.read_bytes() == current.encode()

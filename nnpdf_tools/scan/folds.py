@@ -17,15 +17,17 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
 from nnpdf_tools.memory_limits import check_room_to_train
 from nnpdf_tools.mpi import world
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.tables import TrainingTables, make_training_tables
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import check_replicas, differences_from
 from nnpdf_tools.rundir.provenance import stamp
 from nnpdf_tools.rundir.records import Setup, read_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.scan.isolation import isolated, leave_if_orphaned
 from nnpdf_tools.scan.scores import FoldReplica, score_trial
 from nnpdf_tools.setup.setting_up import hold_setup
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import lock
 
 
@@ -63,13 +65,13 @@ class FoldFitter:
         )
 
         def is_stored() -> bool:
-            run.check_replicas(digest)
-            return path.exists() and not run.differences_from(path, "folds", digest)
+            check_replicas(run, digest)
+            return path.exists() and not differences_from(run, path, "folds", digest)
 
         def store(t0: Float[Array, "fold point"]) -> None:
             with lock(run.files.lock("scan")):  # a job with other folds may have a trial by now
-                run.check_replicas(digest)
-                hdf5.write(path, "folds", stamp(run.card, digest) | {"t0": t0})
+                check_replicas(run, digest)
+                stored.write(path, "folds", stamp(run.card, digest) | {"t0": t0})
 
         with ExitStack() as held:
             if ranks.rank == 0:
@@ -77,7 +79,7 @@ class FoldFitter:
             if not ranks.once(is_stored):
                 t0 = self._t0_of_each_fold()
                 ranks.once(lambda: store(t0))
-            return np.asarray(ranks.once(lambda: hdf5.read(path, "folds", ["t0"])["t0"]))
+            return np.asarray(ranks.once(lambda: stored.read(path, "folds", ["t0"])["t0"]))
 
     def _t0_of_each_fold(self) -> Float[Array, "fold point"]:
         """With t0pdfset: auto, each fold finds its own T0, from the data that it fits."""
@@ -100,11 +102,18 @@ class FoldFitter:
         return [[replica for group, replica in fitted if group == fold] for fold in folds]
 
     def score(self, parameters: Parameters) -> dict[str, Any]:
-        start, replicas = monotonic(), self._run.card.replicas
+        start, card = monotonic(), self._run.card
         folds = self.fit(parameters)
         notice(f"Fitted the folds in {monotonic() - start:.0f} s.")
         return world().once(
-            lambda: score_trial(self._kfold, parameters, self._held_out, folds, replicas)
+            lambda: score_trial(
+                self._kfold,
+                parameters,
+                self._held_out,
+                folds,
+                card.replicas,
+                Basis.of(card.fitting),
+            )
         )
 
 

@@ -40,7 +40,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
 def leave_if_orphaned(*_: object) -> None:
     """Call this now and then in the work, so that it does not outlive a job that was killed."""
     if (parent := parent_process()) and not parent.is_alive():
-        raise SystemExit(1)
+        raise BrokenPipeError
 
 
 def _serve(pipe: Connection, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:

@@ -2,6 +2,7 @@
 
 from typing import BinaryIO
 
+from nnpdf_tools.rundir.consistency import check_unchanged
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.trials import Trial, finished, read_trials, write_trial
 from nnpdf_tools.storage.locks import lock, try_lock
@@ -26,7 +27,7 @@ class TrialQueue:
         files, card = self._run.files, self._run.card
         assert card.hyperscan_config is not None, "the card was checked"
         with lock(files.lock("scan")):
-            self._run.check_unchanged(files.folds, "folds")
+            check_unchanged(self._run, files.folds, "folds")
             trials = read_trials(files)
             for number in self._unfinished(trials):
                 if held := try_lock(files.lock(f"trial_{number}")):

@@ -13,6 +13,7 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Folds
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.pdf.bases import in_components
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import interpolate
 
 _SMALL_X = np.logspace(-6, -4, 100)
@@ -29,7 +30,7 @@ class FoldReplica:
     best_epoch: int
 
 
-def penalty(name: str, replica: FoldReplica, settings: Parameters) -> float:
+def penalty(name: str, replica: FoldReplica, settings: Parameters, basis: Basis) -> float:
     """Penalise a flat small-x limit, a fit that ends far from its last epoch, or no integral."""
     if name == "saturation":
         xf = interpolate(in_components(replica.xf, ("sng", "g")), _SMALL_X)
@@ -38,7 +39,7 @@ def penalty(name: str, replica: FoldReplica, settings: Parameters) -> float:
     if name == "patience":
         early = settings.epochs - settings.patience - replica.best_epoch
         return float(replica.chi2_validation * np.exp(min(50, 1e-4 * abs(early))))
-    numbers = integrability(replica.xf)
+    numbers = integrability(replica.xf, basis)
     return float(np.expm1(min(50, numbers[numbers > 0.5].sum())))
 
 
@@ -58,12 +59,15 @@ def score_trial(
     held_out: Sequence[Data],
     folds: Sequence[Sequence[FoldReplica]],
     replicas: int,
+    basis: Basis,
 ) -> dict[str, Any]:
     """A trial fails if most of a fold's replicas do, or if a fold is above the threshold."""
     counts = [len(fold) for fold in folds]
     if 2 * min(counts) < replicas:
         return {"status": f"most replicas of fold {np.argmin(counts) + 1} failed", "good": counts}
-    scores = [_score_fold(kfold, settings, *pair) for pair in zip(held_out, folds, strict=True)]
+    scores = [
+        _score_fold(kfold, settings, basis, *pair) for pair in zip(held_out, folds, strict=True)
+    ]
     chi2, phi2s, losses, penalties, each = ([s[key] for s in scores] for key in scores[0])
     if kfold.loss_type == "phi2":  # where the largest is the best
         extra = np.mean([sum(p.values()) for p in penalties]) if kfold.penalties_in_loss else 0
@@ -90,11 +94,13 @@ def score_trial(
 
 
 def _score_fold(
-    kfold: Folds, settings: Parameters, data: Data, replicas: Sequence[FoldReplica]
+    kfold: Folds, settings: Parameters, basis: Basis, data: Data, replicas: Sequence[FoldReplica]
 ) -> dict[str, Any]:
     predictions = np.array([replica.prediction for replica in replicas])
     chi2, spread = chi2_of_each(data, predictions), phi2(data, predictions)
-    penalties = {n: np.array([penalty(n, r, settings) for r in replicas]) for n in kfold.penalties}
+    penalties = {
+        n: np.array([penalty(n, r, settings, basis) for r in replicas]) for n in kfold.penalties
+    }
     added = sum(penalties.values()) if kfold.penalties_in_loss else 0
     if kfold.loss_type == "chi2":
         loss = statistic(kfold.replica_statistic, chi2 + added, kfold.reduce_proportion)

@@ -13,25 +13,28 @@ from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.commondata import read_measurement, scaled_to
 from nnpdf_tools.data.covariance import NegativeCovariance, correlated_points
+from nnpdf_tools.data.description import Description
 from nnpdf_tools.data.fitted import prepare
+from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import ErrorCollector, InputError
 from nnpdf_tools.memory_limits import check_room_to_train
-from nnpdf_tools.pdf.bases import fit_to_evolution
-from nnpdf_tools.pdf.reading import member_settings, read_member
+from nnpdf_tools.pdf.fit_basis import Basis
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.reading import member_settings
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.tables import make_training_tables
+from nnpdf_tools.rundir.consistency import check_replicas
+from nnpdf_tools.rundir.facts import fact_digests
 from nnpdf_tools.rundir.files import RunDirectory
-from nnpdf_tools.rundir.records import Setup, search_paths
+from nnpdf_tools.rundir.migrations import old_inputs_digest
+from nnpdf_tools.rundir.records import Setup, SetupSources, search_paths
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.setup.changed_inputs import fingerprints
 from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import find_inputs
-from nnpdf_tools.setup.kinematics import kinematics_of
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.methodologies import select_methodologies
 from nnpdf_tools.setup.predictions import predict, predict_all, read_observables
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.digests import joined, sha256_of
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.observables import Observable
@@ -75,34 +78,31 @@ class SetupBuilder:
 
     def _facts(self) -> dict[str, str]:
         inputs = self._inputs
-        entries = [selection.entry for selection in inputs.data + inputs.constraints]
+        entries = [selection.dataset for selection in inputs.data + inputs.constraints]
         metadata = {
             f"the metadata of {e.name}": [e.process, e.recipe and asdict(e.recipe)] for e in entries
         }
         headers = {
             f"the .info file of {name}": member_settings(path) for name, path in inputs.pdfs.items()
         }
-        return fingerprints(
+        return fact_digests(
             [theory.card for theory in inputs.installed.values()],
-            {s.entry.name: s.kept for s in inputs.data + inputs.constraints},
+            {s.dataset.name: s.kept for s in inputs.data + inputs.constraints},
             metadata | headers,
         )
 
     def _check_basis(self) -> None:
         theory, fitting = self._inputs.theory, self._run.card.fitting
-        if theory.QED:
-            raise InputError(
-                f"{self._run.source}: theory {theory.ID} has QED, and QED fits are not supported. "
-                "Choose a theory with QED: 0."
-            )
-        if ("t15" in fitting.components) != theory.IC:
+        check_theory(theory, "fit")
+        if ("t15" in Basis.of(fitting).components) != theory.IC:
             charm, cure = ("fitted", "EVOL") if theory.IC else ("perturbative", "NN31PC")
             raise InputError(
                 f"{self._run.source}: theory {theory.ID} has {charm} charm, which fitting.fitbasis "
                 f"{fitting.fitbasis} does not describe. Choose a basis such as {cure}."
             )
 
-    def build(self) -> Setup:
+    def build(self) -> tuple[Setup, SetupSources]:
+        """Read the inputs, and put the set-up together."""
         try:
             return self._build()
         except NegativeCovariance as error:
@@ -110,22 +110,17 @@ class SetupBuilder:
                 f"With {self._user_matrix} added, {error} Correct that file."
             ) from None
 
-    def _digest(self, digests: list[str], methodologies: list[str]) -> str:
-        """A run that was fitted before release 0.3 keeps its fingerprint, which has no facts."""
-        without_facts = joined(digests, methodologies)
-        for path, kind in self._run.files.results()[:1]:
-            if hdf5.read(path, kind, ["inputs_digest"])["inputs_digest"] == without_facts:
-                return without_facts
-        return joined(digests, [*methodologies, *self.facts.values()])
-
-    def _build(self) -> Setup:
+    def _build(self) -> tuple[Setup, SetupSources]:
         run, card, inputs = self._run, self._run.card, self._inputs
         digests = [sha256_of(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
-        run.check_replicas(inputs_digest := self._digest(digests, methodologies))
+        inputs_digest = old_inputs_digest(run.files, digests, methodologies) or joined(
+            digests, [*methodologies, *self.facts.values()]
+        )
+        check_replicas(run, inputs_digest)
         record_cuts(run, inputs)
         starts = read_loaded_weights(self._starts, card, self._methodologies)
-        measurements = [read_measurement(s.entry, s.kept) for s in inputs.data]
+        measurements = [read_measurement(s.dataset, s.kept) for s in inputs.data]
         tables, t0 = self._tables()
         if card.closure and t0 is not None:
             measurements = list(scaled_to(measurements, t0))
@@ -142,28 +137,30 @@ class SetupBuilder:
         data = with_t0(t0)
         if self._user_matrix and card.held_out:
             with_t0(t0, only=None)  # the sum must be positive for those data too
-        return Setup(
+        setup = Setup(
             theory=inputs.theory,
             data=closure_data(card, data, t0, theory)(0) if card.closure else data,
             t0=t0,
             correlated=correlated,
             tables=tables,
             constraint_sizes=sizes,
-            input_files=np.array([str(file.absolute()) for file in self.files]),
-            input_digests=np.array(digests),
             inputs_digest=inputs_digest,
-            search_paths=search_paths(),
             methodologies=methodologies,
             starts=starts,
             theory_covariance=theory,
+        )
+        return setup, SetupSources(
+            datasets=[Description.of(s.dataset, s.kept) for s in inputs.data + inputs.constraints],
+            input_files=np.array([str(file.absolute()) for file in self.files]),
+            input_digests=np.array(digests),
             input_facts=json.dumps(self.facts),
-            kinematics=json.dumps(kinematics_of(inputs.data + inputs.constraints)),
+            search_paths=search_paths(),
         )
 
     def _tables(self) -> tuple[PackedTables, Float[Array, "point"] | None]:
         """Return the packed tables, and T0 if a PDF set gives it, from one pass over the files."""
         inputs, card, t0 = self._inputs, self._run.card, []
-        pdf = read_member(inputs.pdfs[self._t0_set]) if self._t0_set else None
+        pdf = PdfSet.from_file(inputs.pdfs[self._t0_set]) if self._t0_set else None
 
         def observables() -> Iterator[Observable]:
             everything = inputs.data + inputs.constraints
@@ -175,7 +172,7 @@ class SetupBuilder:
                 yield observable
 
         dtype = np.float64 if card.double_precision else np.float32
-        tables = pack(observables(), fit_to_evolution(card.fitting.components), dtype)
+        tables = pack(observables(), Basis.of(card.fitting).to_evolution, dtype)
         if pdf and not t0:
             t0 = list(predict_all(inputs.installed[self._t0_theory], inputs.data, [pdf]))
         return tables, np.concatenate(t0) if t0 else None
@@ -184,17 +181,19 @@ class SetupBuilder:
         inputs, config = self._inputs, self._run.card.theorycovmatconfig
         if config is None:
             return None
-        labels = [(s.entry.name, int(index)) for s in inputs.data for index in s.kept]
+        labels = [(s.dataset.name, int(index)) for s in inputs.data for index in s.kept]
         total = np.zeros((len(labels), len(labels)))
         if self._user_matrix:
-            total += config.mult_factor * read_user_covariance(self._user_matrix, labels)
+            total += config.mult_factor * read_user_covariance(
+                self._user_matrix, labels, inputs.catalogue
+            )
         if self._varied and config.pdf:
-            pdf = read_member(inputs.pdfs[config.pdf])
+            pdf = PdfSet.from_file(inputs.pdfs[config.pdf])
             predicted = {
                 variation: predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
                 for variation, theory in self._varied.items()
             }
             shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}
-            process = np.array([s.entry.process for s in inputs.data for _ in s.kept])
+            process = np.array([s.dataset.process for s in inputs.data for _ in s.kept])
             total += scale_covariance(config.point_prescriptions, shifts, process)
         return total

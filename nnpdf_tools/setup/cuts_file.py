@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from nnpdf_tools.rundir.editable_files import keep_card
 from nnpdf_tools.rundir.provenance import origin
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.inputs import CutDataset, Inputs
@@ -15,13 +16,17 @@ def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
         "datasets": _by_name(inputs.data),
         "constraints": _by_name(inputs.constraints),
     }
-    run.keep_card()
+    keep_card(run)
     write_editable(run.files.cuts, json.dumps(result | {"provenance": origin(run.card)}) + "\n")
     return result
 
 
 def _by_name(selections: list[CutDataset]) -> dict[str, Any]:
     return {
-        s.entry.name: {"ndata": len(s.kept), "before_cuts": s.entry.size, "kept": s.kept.tolist()}
+        s.dataset.name: {
+            "ndata": len(s.kept),
+            "before_cuts": s.dataset.size,
+            "kept": s.kept.tolist(),
+        }
         for s in selections
     }

@@ -8,10 +8,10 @@ from nnpdf_tools.arrays import Array
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import card_of_replica
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.records import read_replica
-from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
 
 EVERY_REPLICA = "all"
 
@@ -29,7 +29,7 @@ def find_loaded_weights(card: Card) -> dict[str, Path]:
         raise InputError(
             f"{files.path} of load_weights_from_fit has no chosen replicas. Run `nnpdf postfit`."
         )
-    members = hdf5.read(files.postfit, "postfit", ["members"])["members"]
+    members = stored.read(files.postfit, "postfit", ["members"])["members"]
     return {str(number): files.replica(replica) for number, replica in enumerate(members, start=1)}
 
 
@@ -39,7 +39,7 @@ def read_loaded_weights(
     """Return each file's kernels and biases, and then its exponents."""
     starts = {}
     for name, path in paths.items():
-        replica, theirs = read_replica(path), Run.card_of_replica(path)
+        replica, theirs = read_replica(path), card_of_replica(path)
         if replica.weights is None:
             raise InputError(f"{path} is a replica that failed, and has no weights. Load another.")
         if methodologies or theirs.trial_specs:

@@ -15,24 +15,24 @@ from nnpdf_tools.theory.observables import Observable, compound, read_operands
 from nnpdf_tools.theory.packing import pack
 
 
-def read_observables(theory: InstalledTheory, selections: list[CutDataset]) -> Iterator[Observable]:
+def read_observables(theory: InstalledTheory, cuts: list[CutDataset]) -> Iterator[Observable]:
     """Yield one dataset's tables at a time: all of them together would be gigabytes."""
-    for selection in track("Reading FK tables", selections):
-        name, recipe = selection.entry.name, selection.entry.recipe
+    for cut in track("Reading FK tables", cuts):
+        name, recipe = cut.dataset.name, cut.dataset.recipe
         assert recipe is not None, "tables were not looked up"
-        operands = read_operands(recipe, selection.cfactors, theory.folder, theory.card.Q0)
-        yield compound(name, recipe.operation, operands, selection.kept)
+        operands = read_operands(recipe, cut.cfactors, theory.folder, theory.card.Q0)
+        yield compound(name, recipe.operation, operands, cut.kept)
 
 
 def predict_all(
-    theory: InstalledTheory, selections: list[CutDataset], pdfs: Sequence[PdfSet]
+    theory: InstalledTheory, cuts: list[CutDataset], pdfs: Sequence[PdfSet]
 ) -> Float[Array, "pdf point"]:
-    pairs = zip(read_observables(theory, selections), selections, strict=True)
+    pairs = zip(read_observables(theory, cuts), cuts, strict=True)
     return np.hstack([[predict(s, o, pdf, theory.card.Q0) for pdf in pdfs] for o, s in pairs])
 
 
 def predict(
-    selection: CutDataset, observable: Observable, pdf: PdfSet, q0: float
+    cut: CutDataset, observable: Observable, pdf: PdfSet, q0: float
 ) -> Float[Array, "point"]:
     tables = pack([observable], np.eye(len(EVOLUTION)))
     xf = pdf.xf(tables.x, q0)[0] @ PARTONS_TO_EVOLUTION.T
@@ -40,7 +40,7 @@ def predict(
         prediction = np.asarray(convolve(tables, xf[:, :, None])[:, 0])
     if (bad := ~np.isfinite(prediction) | (prediction == 0)).any():
         raise InputError(
-            f"{selection.entry.name} has no prediction for point {selection.kept[bad][0]}: its "
+            f"{cut.dataset.name} has no prediction for point {cut.kept[bad][0]}: its "
             "FK table is empty there, or the PDF set is. Cut the point, or choose another set."
         )
     return prediction

@@ -7,6 +7,8 @@ lock `fitting`, and while any does, the run stays with its card.
 from typing import BinaryIO
 
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.rundir.consistency import check_replicas, check_results, check_unchanged
+from nnpdf_tools.rundir.editable_files import check_overwriting, has_its_card, keep_card
 from nnpdf_tools.rundir.records import write_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.changed_inputs import is_set_up
@@ -17,28 +19,28 @@ from nnpdf_tools.storage.locks import lock, shared_lock, try_lock
 def set_up(run: Run) -> None:
     """Make the set-up file, unless the run has one for this card."""
     if is_set_up(run):
-        run.check_replicas()
-        if not run.has_its_card:
+        check_replicas(run)
+        if not has_its_card(run):
             hold_setup(run).close()
     else:
         # Imported here, so that a fit on a finished set-up file needs no data or theory library.
         from nnpdf_tools.setup.builder import SetupBuilder
 
-        run.check_results()
-        run.check_overwriting()
+        check_results(run)
+        check_overwriting(run)
         builder = SetupBuilder(run)
         with lock(run.files.lock("setup")):  # of several jobs, one does the work
             if not is_set_up(run):
                 check_nobody_fits(run)
-                write_setup(run.files.setup, run.card, builder.build())
+                write_setup(run.files.setup, run.card, *builder.build())
     remove_abandoned_drafts(run.files.path)
 
 
 def hold_setup(run: Run) -> BinaryIO:
     """Keep the run for this card, until the file that is returned is closed."""
     with lock(run.files.lock("setup")):
-        run.check_unchanged(run.files.setup, "set-up")
-        run.keep_card()
+        check_unchanged(run, run.files.setup, "set-up")
+        keep_card(run)
         return shared_lock(run.files.lock("fitting"))
 
 

@@ -1,5 +1,6 @@
 """`nnpdf chi2`: compare an LHAPDF set with the card's data."""
 
+import os
 from typing import Any
 
 from nnpdf_tools.arrays import Array, Float
@@ -7,8 +8,11 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import read_measurement
 from nnpdf_tools.errors import ErrorCollector
-from nnpdf_tools.pdf.reading import read_member
-from nnpdf_tools.rundir.known_faults import find_pdf
+from nnpdf_tools.launch import in_a_job
+from nnpdf_tools.mpi import world
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.rundir.find_sets import find_member
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.inputs import changed_cuts, check_same_points, find_inputs
@@ -16,13 +20,20 @@ from nnpdf_tools.setup.predictions import predict_all
 from nnpdf_tools.setup.setting_up import set_up
 
 
-def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
+@in_a_job
+def chi2(card: CardOrRun, output: PathLike | None = None, *, pdf: PathLike) -> dict[str, Any]:
+    """Compare a PDF set, SET or SET/MEMBER, with the card's data. It needs no fit."""
+    run = open_for_stage(card, output)
+    return world().once(lambda: _compare_with_data(run, os.fspath(pdf)))
+
+
+def _compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
     card, theory_id, errors = run.card, run.card.theory.theoryid, ErrorCollector()
     needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
-    member = errors.attempt(find_pdf, pdf_name, [run.files.lhapdf.parent])
+    member = errors.attempt(find_member, pdf_name, [run.files.lhapdf.parent])
     inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], errors)
-    pdfs = [read_member(path) for path in (member, *inputs.pdfs.values()) if path]
+    pdfs = [PdfSet.from_file(path) for path in (member, *inputs.pdfs.values()) if path]
     prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
     if needs_setup:
         set_up(run)
@@ -31,14 +42,15 @@ def compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
     else:
         if news := changed_cuts(run, inputs):
             notice(f"Note: {news} This chi2 has the new ones.")
-        measurements = tuple(read_measurement(s.entry, s.kept) for s in inputs.data)
+        measurements = tuple(read_measurement(s.dataset, s.kept) for s in inputs.data)
         covariances = Covariances(card, measurements, t0)
     return {
         "pdf": pdf_name,
         "total": _chi2(covariances, prediction),
         "datasets": {
-            alone.measurements[0].name: _chi2(alone, own) | {"prediction": own.tolist()}
-            for alone, points in covariances.each_dataset()
+            name: _chi2(alone, own) | {"prediction": own.tolist()}
+            for name in card.dataset_names
+            for alone, points in [covariances.subset([name])]
             for own in [prediction[points]]
         },
     }

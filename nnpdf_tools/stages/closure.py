@@ -12,15 +12,32 @@ from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.fitting.selection import rejected_replicas
+from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import Setup, read_replicas, read_setup, run_stamp
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import atomic_write
 
 
-def closure_test(
+@in_a_job
+def closure(
+    card: CardOrRun,
+    output: PathLike | None = None,
+    *,
+    fits: int = 25,
+    stack_width: int | None = None,
+    thresholds: Thresholds | None = None,
+    cores: int = 1,
+) -> dict[str, Any]:
+    """Fit this many draws of data from a known PDF, and compare the errors with the truth."""
+    run = open_for_stage(card, output)
+    return _closure_test(run, fits, stack_width, thresholds or Thresholds())
+
+
+def _closure_test(
     run: Run, fits: int, stack_width: int | None, thresholds: Thresholds
 ) -> dict[str, Any]:
     card, ranks, numbers = run.card, world(), list(range(1, fits + 1))
@@ -72,7 +89,7 @@ def _sum_up(run: Run, predictions: list[Float[Array, "replica point"]]) -> dict[
     }
     with atomic_write(run.files.closure_summary) as draft:
         draft.mkdir()
-        hdf5.write(draft / "estimators.h5", "closure", run_stamp(run) | result)
+        stored.write(draft / "estimators.h5", "closure", run_stamp(run) | result)
         write_provenance(draft, run)
         save_section(draft, closure_section(result))
     return result | {"summary": str(run.files.closure_summary)}

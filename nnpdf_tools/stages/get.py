@@ -3,6 +3,7 @@
 import errno
 import json
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -16,8 +17,9 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 from nnpdf_tools.console import progress
-from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.errors import InputError, StageError, check_choice
 from nnpdf_tools.pdf.reading import info_path
+from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.home import own_folder
 
@@ -52,8 +54,13 @@ KINDS = {
 }
 
 
-def get(kind: str, name: str, source: str | None) -> dict[str, Any]:
-    """`source` is a server or a local archive. What is installed already is never replaced."""
+def get(kind: str, name: str | int, source: PathLike | None = None) -> dict[str, Any]:
+    """Install a "theory", an "eko" or a "pdf", from NNPDF's servers or from `source`.
+
+    `source` is a server or a local archive. What is installed already is never replaced.
+    """
+    check_choice("kind", kind, list(KINDS))
+    name, source = str(name), None if source is None else os.fspath(source)
     if not re.fullmatch(r"[A-Za-z0-9][\w.+-]{0,199}", name, re.ASCII):
         raise InputError(f"{name!r} is not the name of a {kind}. Use letters, digits and _.+-")
     is_number = kind != "pdf" and name.replace("_", "").isdecimal()

@@ -8,7 +8,9 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.trials import (
@@ -30,7 +32,27 @@ _SECONDS_BETWEEN_LOOKS = 1.0
 _EDITED_CARDS_STAY = FolderRules(stays=lambda name: name.endswith(".yml"))
 
 
-def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
+@in_a_job
+def hyperscan(
+    card: CardOrRun,
+    output: PathLike | None = None,
+    *,
+    trials: int | None = None,
+    select: int = 10,
+    replay: int | None = None,
+    stack_width: int | None = None,
+    cores: int = 1,
+) -> dict[str, Any]:
+    """Scan until there are this many `trials`, and select up to `select`. Or `replay` one trial."""
+    run = open_for_stage(card, output)
+    if trials is not None and replay is None:
+        return _scan(run, trials, select, stack_width)
+    if trials is None and replay is not None:
+        return _replay(run, replay, stack_width)
+    raise InputError("Give either --trials or --replay.")
+
+
+def _scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
     """Work until the trials 1 to `trials` have finished, here or in other jobs."""
     ranks, queue, fitter = world(), TrialQueue(run, trials), None
     ranks.once(lambda: _prepare(run))
@@ -47,7 +69,7 @@ def scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[st
     return ranks.once(lambda: _sum_up(run, select))
 
 
-def replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
+def _replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
     """Fit a trial again, or for 0 the card's own parameters. Its result is not stored."""
     ranks = world()
     ranks.once(lambda: _prepare(run))

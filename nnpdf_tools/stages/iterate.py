@@ -2,23 +2,36 @@
 
 from typing import Any
 
-from nnpdf_tools.analysis.pdfs import in_fit_basis, next_exponent_ranges
+from nnpdf_tools.analysis.pdfs import next_exponent_ranges
 from nnpdf_tools.card.loader import dump_card, explained
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.launch import in_a_job
+from nnpdf_tools.mpi import world
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.rundir.find_sets import is_current
-from nnpdf_tools.rundir.members import read_members
+from nnpdf_tools.rundir.consistency import check_spread
+from nnpdf_tools.rundir.evolved_set import write_set
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.stages.export import export_lhapdf
+from nnpdf_tools.rundir.staleness import is_set_current
 
 
-def next_card(run: Run) -> dict[str, Any]:
-    """Take the fit as t0, with new seeds and the ranges of its effective exponents."""
-    fitting, card = run.card.fitting, run.card.model_dump(exclude_unset=True, exclude_none=True)
-    xf = in_fit_basis(read_members(run, at_least=2).xf, fitting)
-    ranges = next_exponent_ranges(xf, fitting.flavours)
-    if not is_current(run.files, run.files.lhapdf):
-        export_lhapdf(run)
+@in_a_job
+def iterate(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
+    """Return the next card: with this fit as t0, new seeds, and new ranges of the exponents."""
+    run = open_for_stage(card, output)
+    return world().once(lambda: _next_card(run))
+
+
+def _next_card(run: Run) -> dict[str, Any]:
+    check_spread(run)
+    basis, card = (
+        Basis.of(run.card.fitting),
+        run.card.model_dump(exclude_unset=True, exclude_none=True),
+    )
+    ranges = next_exponent_ranges(basis.flavours_of(run.xf_at_q0), basis)
+    if not is_set_current(run.files, run.files.lhapdf):
+        write_set(run)
     card["datacuts"]["t0pdfset"] = str(run.files.lhapdf.absolute())
     for entry in card["fitting"]["basis"]:
         entry |= {key: limits for key, limits in ranges[entry["fl"]].items() if key in entry}

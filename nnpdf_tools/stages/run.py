@@ -3,20 +3,48 @@
 from typing import Any
 
 from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.fitting.enough import fit_enough
 from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
-from nnpdf_tools.rundir.records import read_theory
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage, open_run
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.stages.evolve import check_evolvable, evolve_members
-from nnpdf_tools.stages.export import export_lhapdf
+from nnpdf_tools.stages.evolve import evolve
+from nnpdf_tools.stages.export import export
 from nnpdf_tools.stages.report import write_report
 
 
-def run_everything(run: Run, stack_width: int | None, thresholds: Thresholds) -> dict[str, Any]:
-    ranks, fit = world(), FitJob(run, stack_width)
-    ranks.once(lambda: check_evolvable(read_theory(run.files.setup)))
-    result = fit_enough(run, fit, thresholds)
-    evolve_members(run)
-    exported = ranks.once(lambda: export_lhapdf(run))
-    return result | {"export": exported, "report": write_report(run, against=None)}
+def run(
+    card: CardOrRun,
+    output: PathLike | None = None,
+    *,
+    stack_width: int | None = None,
+    thresholds: Thresholds | None = None,
+    cores: int = 1,
+) -> Run:
+    """Do every stage that is missing, from the card to an LHAPDF set and its report.
+
+    `card` is a card's file or a run. The run directory is `output`, or ./<the card's name>.
+    The work is done in `cores` new processes, and an interrupt saves it for the next call.
+    """
+    done = run_stages(card, output, stack_width=stack_width, thresholds=thresholds, cores=cores)
+    return open_run(done["run"])
+
+
+@in_a_job
+def run_stages(
+    card: CardOrRun,
+    output: PathLike | None = None,
+    *,
+    stack_width: int | None = None,
+    thresholds: Thresholds | None = None,
+    cores: int = 1,
+) -> dict[str, Any]:
+    """Do what `run` does, and return the result of each stage."""
+    opened = open_for_stage(card, output)
+    job = FitJob(opened, stack_width)
+    world().once(lambda: check_evolvable(opened.theory))
+    result = fit_enough(opened, job, thresholds or Thresholds())
+    evolve(opened)
+    return result | {"export": export(opened), "report": write_report(opened)}

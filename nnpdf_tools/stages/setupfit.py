@@ -2,12 +2,22 @@
 
 from typing import Any
 
+from nnpdf_tools.launch import in_a_job
+from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.setting_up import set_up
 
 
-def set_up_and_describe(run: Run) -> dict[str, Any]:
+@in_a_job
+def setupfit(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
+    """Put the data, their covariance and the FK tables into RUN/setup.h5, unless they are there."""
+    run = open_for_stage(card, output)
+    return world().once(lambda: _set_up_and_describe(run))
+
+
+def _set_up_and_describe(run: Run) -> dict[str, Any]:
     set_up(run)
     setup = read_setup(run.files.setup)
     chi2 = setup.chi2_per_point(run.card, setup.t0)

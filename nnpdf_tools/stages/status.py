@@ -3,33 +3,46 @@
 from typing import Any
 
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.fitting.job import replica_summary
+from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.consistency import check_replicas
+from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
+from nnpdf_tools.rundir.records import replica_summary
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.rundir.staleness import fingerprint, is_reported, unevolved
+from nnpdf_tools.rundir.staleness import (
+    evolved_by,
+    is_exported,
+    is_reported,
+    report_digest,
+)
 from nnpdf_tools.rundir.trials import finished, read_trials
 from nnpdf_tools.setup.changed_inputs import is_set_up
-from nnpdf_tools.stages.export import is_exported
-from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.locks import is_held
 
 
-def describe(run: Run) -> dict[str, Any]:
+def status(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
+    """Tell which stages are done, how each replica stands, and what comes next."""
+    run = open_for_stage(card, output)
+    return world().once(lambda: _describe(run))
+
+
+def _describe(run: Run) -> dict[str, Any]:
     files, ids = run.files, run.files.replica_ids()
-    run.check_replicas()
+    check_replicas(run)
     begun = {*range(1, run.card.replicas + 1), *files.checkpoint_ids()}
     unfinished = [_unfinished(run, replica) for replica in sorted(begun - set(ids))]
     try:
-        members = run.members()
+        members = run.members
     except InputError:
         members = []
-    is_evolved = bool(members) and not unevolved(run, members)
+    by = evolved_by(run, members) if members else None
     stages = {
         "setupfit": is_set_up(run),
         "fit": not any(entry["id"] <= run.card.replicas for entry in unfinished),
         "postfit": bool(members),
-        "evolve": is_evolved,
-        "export": is_evolved and is_exported(run, members),
-        "report": bool(members) and is_reported(run, fingerprint(run, members, None)),
+        "evolve": by is not None,
+        "export": by is not None and is_exported(run, members, by),
+        "report": bool(members) and is_reported(run, report_digest(run, members, None)),
     }
     return {
         "run": str(files.path),
@@ -45,7 +58,7 @@ def describe(run: Run) -> dict[str, Any]:
 
 def _unfinished(run: Run, replica: int) -> dict[str, Any]:
     path, epoch = run.files.checkpoint(replica), None
-    with hdf5.unless_gone(path):
-        epoch = hdf5.read(path, "checkpoint", ["epoch"])["epoch"]
+    with stored.unless_gone(path):
+        epoch = stored.read(path, "checkpoint", ["epoch"])["epoch"]
     state = "training" if is_held(run.files.claim(replica)) else "saved" if epoch else "waiting"
     return {"id": replica, "state": state, "saved_epoch": epoch}

@@ -1,5 +1,6 @@
 """`nnpdf theory build`: make the FK tables that a theory lacks, a slice of them on each rank."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,15 +15,20 @@ from nnpdf_tools.card.loader import load, load_card
 from nnpdf_tools.card.theory_changes import TheoryChanges
 from nnpdf_tools.card.values import THEORY_NAME
 from nnpdf_tools.console import notice, progress
-from nnpdf_tools.data.catalogue import Dataset, find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
+from nnpdf_tools.data.dataset import Dataset
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
+from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.errors import ErrorCollector, InputError
+from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
+from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.digests import digest
 from nnpdf_tools.storage.home import own_folder
-from nnpdf_tools.theory.building.definitions import Definition, DisObservable, define
+from nnpdf_tools.theory.building.definitions import Definition, define
 from nnpdf_tools.theory.building.grids import read_grid
-from nnpdf_tools.theory.building.tables import TableMaker, check_buildable
+from nnpdf_tools.theory.building.tables import TableMaker
 from nnpdf_tools.theory.locations import installed_theories, table_path
 from nnpdf_tools.theory.manifest import manifest_path, read_manifest, write_manifest
 from nnpdf_tools.theory.pineappl_file import is_outdated, read_provenance, write_fktable
@@ -53,18 +59,34 @@ class _Job:
         return repr(self.source.observable)
 
 
+@in_a_job
 def build_theory(
-    name: str, parameters: str, datasets: Sequence[str], grids: Path | None, output: Path | None
+    name: str,
+    datasets: Sequence[PathLike],
+    *,
+    theory: int | PathLike,
+    grids: PathLike | None = None,
+    output: PathLike | None = None,
+    cores: int = 1,
 ) -> dict[str, Any]:
-    ranks, folder = world(), (output or own_folder("theories")) / f"theory_{name}"
-    theory, jobs, missing = ranks.once(lambda: _plan(name, parameters, datasets, grids, folder))
+    """Make the FK tables of some datasets, or of all those in some cards, as the theory `name`.
+
+    `theory` is an id in nnpdf-data, or a file of changes to one. `grids` is a folder of PineAPPL
+    grids. The theory goes into `output`, or into the user's own folder of theories.
+    """
+    if grids is not None and not Path(grids).is_dir():
+        raise InputError(f"{grids} is not a folder. Give the one that holds the grids.")
+    names = [*map(str, [datasets] if isinstance(datasets, str | os.PathLike) else datasets)]
+    ranks, folder = world(), Path(output or own_folder("theories")) / f"theory_{name}"
+    brought = None if grids is None else Path(grids)
+    card, jobs, missing = ranks.once(lambda: _plan(name, str(theory), names, brought, folder))
     if mine := ranks.share(missing):
-        maker, done = TableMaker(theory), count(1)
+        maker, done = TableMaker(card), count(1)
         total, share = (sum(job.bins for job in part) for part in (missing, mine))
         with progress("Building FK tables", total) as show:
             for job in mine:
                 table = maker.make(job.source, lambda: show(next(done) / share * total))
-                write_fktable(job.path, table, theory.Q0, _provenance(job))
+                write_fktable(job.path, table, card.Q0, _provenance(job))
     ranks.wait()
     if (used := installed_theories().get(name)) is None or not used.samefile(folder):
         notice(f"Note: cards find this theory only with {folder.parent} in NNPDF_THEORY_PATH.")
@@ -92,8 +114,8 @@ def _plan(
     # The base's orders and numbers of flavours go with its own scales and PTO.
     implied = {"nf0": {"Q0", "mc"}, "nfref": {"Qref"}, "PTODIS": {"PTO", "FNS"}}
     reset = {key: None for key, causes in implied.items() if causes & given.keys()}
-    theory = base.model_copy(update=given | reset | {"ID": name})
-    check_buildable(theory)
+    theory = TheoryCard.model_validate(base.parameters | given | reset | {"ID": name})
+    check_theory(theory, "build")
 
     errors = ErrorCollector()
     sources = dict(_sources(datasets, grids, errors))
@@ -148,7 +170,7 @@ def _sources_of(
     dataset: str, variants: tuple[str, ...], grids: Path | None
 ) -> dict[str, Definition | Path]:
     """A grid that the user brings comes before our own calculation."""
-    entry = find_dataset(dataset, variants)
+    entry = Catalogue.default().find(dataset, variants)
     if entry.recipe is None:
         raise InputError(f"{dataset} has no FK tables in nnpdf-data. Remove it.")
     sources: dict[str, Definition | Path] = {}

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from nnpdf_tools.data.catalogue import all_datasets
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.theory.locations import find_theory, installed_theories, table_path
 
 
 def list_theories() -> dict[str, Any]:
-    recipes = [(entry.name, entry.recipe) for entry in all_datasets() if entry.recipe]
+    """Return the installed theories, and the datasets that each has tables for."""
+    recipes = [
+        (entry.name, entry.recipe) for entry in Catalogue.default().datasets() if entry.recipe
+    ]
     return {
         "theories": [
             {

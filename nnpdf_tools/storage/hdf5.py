@@ -16,11 +16,18 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.versions import unknown_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
 _MAPPED_FROM_BYTES = 2**16
 _TEXT = "utf-8", "surrogateescape"  # a path need not be UTF-8
+
+
+class Content(dict[str, Any]):
+    """What was read from a file, with its format version and the release that wrote it."""
+
+    version: int
+    writer: str
 
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
@@ -54,8 +61,8 @@ def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:
 
 def read(
     path: Path, kind: str, keys: Iterable[str] | None = None, *, mapped: bool = False
-) -> dict[str, Any]:
-    """Read the file, or those of these keys that it has.
+) -> Content:
+    """Read a file of this or an earlier version as it is, or those of these keys that it has.
 
     With `mapped`, large arrays are mapped into memory instead of read, so that all the
     processes of a node share one copy of them.
@@ -64,11 +71,13 @@ def read(
         with h5py.File(path, "r", locking=False) as file:
             if file.attrs.get("format") != f"nnpdf-tools {kind}":
                 raise InputError(f"{path} is not a {kind} file of nnpdf-tools. Move it away.")
-            if file.attrs["version"] != FORMAT_VERSION:
+            if file.attrs["version"] not in range(1, FORMAT_VERSION + 1):
                 raise unknown_version(path, file.attrs["version"], file.attrs["writer"])
             # Copy on write, since DLPack cannot hand over memory that is read-only.
             memory = np.memmap(path, mode="c") if mapped else None
-            return {key: _read(file[key], memory) for key in keys or file if key in file}
+            content = Content({k: _read(file[k], memory) for k in keys or file if k in file})
+            content.version, content.writer = int(file.attrs["version"]), file.attrs["writer"]
+            return content
     except OSError as error:
         if error.errno in (errno.ENOMEM, errno.EACCES):  # no fault of the file's
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from None

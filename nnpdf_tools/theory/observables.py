@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float, Int
-from nnpdf_tools.data.catalogue import TableRecipe
+from nnpdf_tools.data.dataset import TableRecipe
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.theory.fktable import FkTable, joined, weighted_sum
 from nnpdf_tools.theory.locations import cfactor_path, table_path

@@ -1,6 +1,6 @@
 """The stacked trainer: model, loss, optimiser, stopping and the loop."""
 
-# Keras reads its backend from the environment when it is first imported.
+# The backend must be the first to import Keras.
 from nnpdf_tools.training import backend
 
 __all__ = ["backend"]

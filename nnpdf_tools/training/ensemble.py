@@ -9,7 +9,6 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.bases import fit_to_partons
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
@@ -97,5 +96,5 @@ class Ensemble:
         # In the precision of the hadronic tables, or numpy would convert them all each time.
         tangents = tangents_at(self._tables, backend.rounded(on_tables[:, :, None]))
         predicted = convolve(self._tables, on_tables[:, :, None], tangents=tangents)
-        partons = on_grid @ fit_to_partons(self._card.fitting.components).T
+        partons = on_grid @ self.model.basis.to_partons.T
         return FittedReplica(given, sample, outcome, partons, predicted[: len(sample.target), 0])

@@ -11,9 +11,9 @@ from keras import ops
 from nnpdf_tools.arrays import Array, Float, Int, Tensor
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import Parameters
-from nnpdf_tools.pdf.bases import flavours_to_components
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
-from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, SumRules, sum_rules
+from nnpdf_tools.pdf.fit_basis import Basis
+from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, Normalisation
 from nnpdf_tools.replicas.seeds import stream
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.training import backend
@@ -33,15 +33,14 @@ class Nodes(NamedTuple):
 
     inputs: Float[Tensor, "input node"]  # with feature scaling, x = 1 follows them
     logs: Float[Tensor, "2 node"]  # ln x and ln(1 - x)
-    rules: SumRules
+    rules: Normalisation
 
 
 class Model:
     def __init__(self, settings: Parameters, fitting: Fitting, tables: PackedTables) -> None:
-        self.settings, self._fitting = settings, fitting
+        self.settings, self.basis = settings, Basis.of(fitting)
         points = settings.feature_scaling_points
         self._scaling = feature_scaling(tables.x, tables.uses, points) if points else None
-        self._rotation = flavours_to_components(fitting.flavours, fitting.components)
         self._limits = np.array([(fl.smallx, fl.largex or (0, 0)) for fl in fitting.basis], float)
         self._trainable = np.array([[fl.trainable] for fl in fitting.basis])
 
@@ -62,7 +61,7 @@ class Model:
         return new._replace(exponents=ops.where(self._trainable, clamped, old.exponents))
 
     def nodes(self, x: Float[Array, "x"], count: int = TRAINING_NODES) -> Nodes:
-        rules = sum_rules(self._fitting.components, self._fitting.sum_rules, count)
+        rules = self.basis.normalisation(count)
         x = np.concatenate([x, rules.x])
         logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
         inputs = self._scaling(np.append(x, 1))[None] if self._scaling else np.stack([x, logs[0]])
@@ -91,8 +90,8 @@ class Model:
             network = network[:, :, :-1] - network[:, :, -1:]
         alpha, beta = weights.exponents[:, :, :1], weights.exponents[:, :, 1:]
         unnormalised = ops.exp((1 - alpha) * nodes.logs[0] + beta * nodes.logs[1]) * network
-        if not np.array_equal(self._rotation, np.eye(len(self._rotation))):
-            unnormalised = ops.matmul(backend.rounded(self._rotation), unnormalised)
+        if not np.array_equal(self.basis.rotation, np.eye(len(self.basis.rotation))):
+            unnormalised = ops.matmul(backend.rounded(self.basis.rotation), unnormalised)
         rules = nodes.rules
         first = nodes.logs.shape[1] - rules.x.shape[0]
         integrals = ops.sum(unnormalised[:, :, first:] * rules.weights, axis=2)

@@ -10,6 +10,7 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.tables import TrainingTables
 from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 from nnpdf_tools.training.model import Weights
@@ -67,7 +68,7 @@ def _errors(data: Data) -> Float[Array, "included"]:
 
 
 def _quick_card(card: Card) -> Card:
-    components = card.fitting.components
+    fitbasis, components = card.fitting.evolution_basis, Basis.of(card.fitting).components
     basis = [
         {
             "fl": name,
@@ -77,7 +78,6 @@ def _quick_card(card: Card) -> Card:
         }
         for name in components
     ]
-    fitbasis = {7: "NN31PC", 8: "EVOL", 9: "CCBAR_ASYMM"}[len(components)]
     return card.model_copy(
         update={
             "parameters": Parameters.model_validate(

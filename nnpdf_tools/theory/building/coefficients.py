@@ -4,7 +4,6 @@ yadism's own driver integrates each node's polynomial adaptively, which takes th
 long as the one quadrature here.
 """
 
-import os
 from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
@@ -13,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.evolution.nodes import NODES, Distribution, Quadrature, interpolation
+from nnpdf_tools.evolution.numba_mode import use_numba
 from nnpdf_tools.pdf.bases import PARTONS
-from nnpdf_tools.theory.building.definitions import DisObservable
 
-os.environ["YADISM_SILENT_MODE"] = "1"
-os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling takes minutes, more than it would save
+use_numba(compiled=False)
 
+# ruff: noqa: E402 (numba reads that setting when yadism is imported)
 import LeProHQ
 from yadism import Runner
 from yadism.coefficient_functions import Combiner
@@ -126,7 +126,7 @@ def yadism_cards(
     theory: TheoryCard, observable: DisObservable, scheme: str, order: int, nf: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return yadism's theory card and observables card, for a proton with no mass."""
-    parameters = theory.model_dump() | theory.absent_thresholds
+    parameters = theory.parameters | theory.absent_thresholds
     parameters |= {"FNS": scheme, "NfFF": nf, "PTODIS": order, "TMC": 0, "CKM": list(theory.CKM)}
     parameters |= {"nf0": theory.active_flavours(theory.Q0), "n3lo_cf_variation": 0}
     parameters |= {"RenScaleVar": False, "FactScaleVar": False}

@@ -5,8 +5,8 @@ from math import pi
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.theory.building.definitions import DisObservable
 
 _HBAR_C_SQUARED = 3.893793721e10  # GeV^2 times 1e-38 cm^2
 _F3_SIGNS = {"electron": 1, "neutrino": 1, "positron": -1, "antineutrino": -1}

@@ -1,44 +1,16 @@
 """What each table that can be computed here stands for, and at which points."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
 import numpy as np
-import yaml
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.catalogue import Dataset
 from nnpdf_tools.data.commondata import read_kinematics
+from nnpdf_tools.data.dataset import Dataset
+from nnpdf_tools.data.observables import DisObservable, PdfObservable
 from nnpdf_tools.errors import InputError
 
 _Y_TOLERANCE = 0.02
-
-
-@dataclass(frozen=True)
-class DisObservable:
-    """A structure function or a cross section, in yadism's names."""
-
-    kind: str
-    flavour: str = "total"
-    current: str = "EM"
-    projectile: str = "electron"
-    protons: float = 1.0  # per nucleon of the target
-    only_charge_of: str | None = None
-    target_mass: bool = True
-    s: float | None = None  # GeV^2, at a collider
-
-    @property
-    def is_cross_section(self) -> bool:
-        return self.kind.startswith("XS")
-
-
-@dataclass(frozen=True)
-class PdfObservable:
-    """x f for a parton, or for a component of the evolution basis."""
-
-    pdf: int | str
 
 
 @dataclass(frozen=True)
@@ -47,21 +19,15 @@ class Definition:
     points: Float[Array, "bin 3"]  # x, Q^2 and y
 
 
-@cache
-def _observables() -> dict[str, Any]:
-    return dict(yaml.safe_load(files("nnpdf_tools.share").joinpath("observables.yml").read_bytes()))
-
-
-def define(entry: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
+def define(dataset: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
     """Return the tables of one operand of a dataset, or nothing if they need grids."""
-    if (given := _observables().get(operand[0])) is None:
+    if (observable := dataset.observables[operand]) is None:
         return {}
-    observable = PdfObservable(**given) if "pdf" in given else DisObservable(**given)
     # NMC's cross sections are at the mean x of each bin, which nnpdf-data calls xraw.
-    kinematics = read_kinematics(entry)
+    kinematics = read_kinematics(dataset)
     points = np.array([[p.get("xraw", p["x"]), p["Q2"], p.get("y", 0)] for p in kinematics])
     if isinstance(observable, DisObservable) and observable.is_cross_section:
-        check_inelasticity(entry.name, points, observable.s)
+        check_inelasticity(dataset.name, points, observable.s)
     parts = _split_by_beam(points, len(operand))
     return {name: Definition(observable, part) for name, part in zip(operand, parts, strict=True)}
 

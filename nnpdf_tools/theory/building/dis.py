@@ -6,13 +6,13 @@ from math import pi, sqrt
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.evolution.nodes import NODES, Distribution, convolution_matrix
 from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.theory.building.coefficients import MASSIVE, MASSLESS, MASSLESS_LIMIT, Coefficients
 from nnpdf_tools.theory.building.cross_sections import cross_section_factors
-from nnpdf_tools.theory.building.definitions import DisObservable
 
 _STRUCTURE_FUNCTIONS = ("F2", "FL", "F3")
 _IN_A_NEUTRON = [PARTONS.index({1: 2, 2: 1, -1: -2, -2: -1}.get(p, p)) for p in PARTONS]

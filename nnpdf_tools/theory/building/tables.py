@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.data.observables import DisObservable, PdfObservable
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.errors import InputError, StageError
-from nnpdf_tools.evolution.exact import unsupported_evolution
+from nnpdf_tools.errors import StageError
 from nnpdf_tools.evolution.nodes import NODES, interpolation
 from nnpdf_tools.evolution.operators import (
     Operator,
@@ -17,34 +17,14 @@ from nnpdf_tools.evolution.operators import (
     fixed_flavour_operator,
 )
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
-from nnpdf_tools.theory.building.definitions import Definition, DisObservable, PdfObservable
+from nnpdf_tools.theory.building.definitions import Definition
 from nnpdf_tools.theory.building.grids import evolve_grid
 from nnpdf_tools.theory.fktable import FkTable
 
 # Of a row's largest weight. Smaller ones would only widen the x range that a fit must evaluate.
 _NEGLIGIBLE = 1e-10
-_ORDERS = {"ZM-VFNS": (0, 1, 2), "FONLL-A": (0, 1), "FONLL-B": (0, 1), "FONLL-C": (2,)}
 
 Row = Callable[[float, float, float], Float[Array, "component node"]]
-
-
-def check_buildable(theory: TheoryCard) -> None:
-    one_loop = 1 / theory.alphas + 23 / (6 * np.pi) * np.log(theory.MZ / theory.Qref)
-    unsupported = {
-        "a varied renormalisation scale": theory.XIR != 1,
-        "damped FONLL (DAMP: 1)": theory.DAMP != 0,
-        "approximate target-mass corrections (TMC: 2)": theory.TMC == 2,
-        "masses that do not rise from mc to mt": not theory.mc < theory.mb < theory.mt,
-        "Q0 above mb": theory.mb <= theory.Q0,
-        "perturbative charm with Q0 above mc": not theory.IC and theory.mc < theory.Q0,
-        "alphas above 0.13 at the Z mass": one_loop < 1 / 0.13,
-        f"{theory.FNS} at {theory.order_name}": theory.PTO not in _ORDERS.get(theory.FNS, ()),
-    }
-    if needs := unsupported_evolution(theory) + [what for what, is_ in unsupported.items() if is_]:
-        raise InputError(
-            f"Tables cannot be built with {' and '.join(needs)}. Give --theory another id, such "
-            "as 40008005, or a file that changes this."
-        )
 
 
 class TableMaker:

@@ -3,7 +3,6 @@
 It is TensorFlow, unless KERAS_BACKEND is jax.
 """
 
-import os
 from functools import cache
 from importlib.util import find_spec
 from typing import TypeVar
@@ -12,21 +11,20 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.memory_limits import backend_name
 
-if os.environ.get("KERAS_BACKEND", "").lower() == "jax":
+NAME = backend_name()
+
+if NAME == "jax":
     if not find_spec("jax"):
         raise InputError("KERAS_BACKEND is jax, which is not installed. Install it, or unset that.")
-    os.environ["KERAS_BACKEND"] = "jax"
     from nnpdf_tools.training.backend import with_jax as framework
 else:
-    os.environ["KERAS_BACKEND"] = "tensorflow"
     from nnpdf_tools.training.backend import with_tensorflow as framework  # type: ignore[no-redef]
 
-import keras
+import keras  # noqa: E402 (after the framework, which imports it faster)
 
 T = TypeVar("T")
-
-NAME = os.environ["KERAS_BACKEND"]
 
 compiled, gradient, repeat = framework.compiled, framework.gradient, framework.repeat
 

@@ -1,16 +1,12 @@
 """The backend's functions, in JAX."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import jax
+
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.errors import InputError
-
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-os.environ.setdefault("PJRT_NPROC", "1")  # threads on the CPU
-
-import jax
 
 T = TypeVar("T")
 

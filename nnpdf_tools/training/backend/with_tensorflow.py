@@ -1,6 +1,5 @@
 """The backend's functions, in TensorFlow."""
 
-import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -8,14 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
+from nnpdf_tools.console import silenced
 from nnpdf_tools.storage.hdf5 import ALIGNMENT
-
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 # TensorFlow and Keras do without these, but spend two seconds on them where they are installed.
 _unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
 sys.modules.update(dict.fromkeys(_unused))  # type: ignore[arg-type]
-import tensorflow as tf  # noqa: E402 (it imports Keras)
+with silenced():  # on some processors it logs before its log level takes effect
+    import tensorflow as tf  # it imports Keras
 
 for _name in _unused:
     del sys.modules[_name]
@@ -24,23 +23,12 @@ tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compile
 
 T = TypeVar("T")
 
-_XLA_FLAGS = (
-    # On these shapes YNNPACK is the fastest at matrix products, and slow at all else.
-    "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
-    # The newer emitters take half as long again to compile, and 400 MB more.
-    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true",
-    # Our sums are short. Splitting each in two gains no precision, and compiles two kernels.
-    "--xla_disable_hlo_passes=tree_reduction_rewriter",
-)
-
 
 def start() -> list[Any]:
     """Set the framework up for one core, and return the GPUs."""
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     tf.config.experimental.enable_tensor_float_32_execution(False)  # ten bits would change fits
-    if tf.__version__.startswith("2.22."):  # a flag that XLA does not know is fatal
-        os.environ["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
     return list(tf.config.list_physical_devices("GPU"))
 
 

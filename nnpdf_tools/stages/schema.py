@@ -1,4 +1,4 @@
-"""The card as a JSON schema, for editors and for the manual."""
+"""`nnpdf schema`: the card as a JSON schema, for editors and for the manual."""
 
 import ast
 import inspect
@@ -35,6 +35,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def card_schema() -> dict[str, Any]:
+    """Return the JSON schema of a card, with the meaning and the default of each key."""
     schema = Card.model_json_schema(schema_generator=_Generator)
     top = schema["properties"]
     lifted = {name: {key: top[key] for key in keys} for name, keys in ALSO_AT_THE_TOP.items()}

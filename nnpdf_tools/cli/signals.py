@@ -1,0 +1,35 @@
+"""Turn SIGTERM and Ctrl-C into a request to stop."""
+
+import os
+import signal
+import sys
+from threading import Timer
+from typing import Any
+
+from nnpdf_tools.errors import Stopped
+from nnpdf_tools.stop_requests import stop_requests
+
+
+def listen_for_signals() -> None:
+    """Install the handlers, except for a signal that this process was told to ignore."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _receive)
+    # A pool of workers ends them with SIGTERM.
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+    sys.unraisablehook = _send_again
+
+
+def _receive(number: int, _frame: object) -> None:
+    # A batch system and mpirun may both send SIGTERM, but a second Ctrl-C means it.
+    if number != signal.SIGTERM or not stop_requests.pending:
+        stop_requests.request(Stopped(number))
+
+
+def _send_again(lost: Any) -> None:
+    """Python drops an exception that it meets in a finaliser, as it may during an import."""
+    if not isinstance(lost.exc_value, Stopped):
+        sys.__unraisablehook__(lost)
+        return
+    stop_requests.forget()
+    Timer(0.05, os.kill, (os.getpid(), lost.exc_value.signal)).start()

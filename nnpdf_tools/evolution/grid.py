@@ -1,0 +1,53 @@
+"""The nodes in x and Q that PDFs are evolved to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from nnpdf_tools.arrays import Array
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.subgrid import Subgrid
+
+
+@dataclass(frozen=True)
+class EvolutionGrid:
+    """Nodes, with the coupling at each Q. A threshold is in `q` twice, once for each nf."""
+
+    x: Float[Array, "x"]
+    q: Float[Array, "q"]
+    nf: Int[Array, "q"]
+    alpha_s: Float[Array, "q"]
+    alpha_s_mz: float
+
+    @property
+    def active(self) -> Bool[Array, "q parton"]:
+        """Which partons exist at each Q."""
+        return np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.nf])
+
+    def subgrids(self, xf: Float[Array, "member x q parton"]) -> list[Subgrid]:
+        """Cut values on these nodes at the thresholds, without copying them."""
+        cuts = np.flatnonzero(np.diff(self.nf)) + 1
+        pieces = zip(np.split(self.q, cuts), np.split(xf, cuts, axis=2), strict=True)
+        return [Subgrid(self.x, *piece) for piece in pieces]
+
+    def header_entries(self, members: int) -> dict[str, Any]:
+        """Return the entries of the .info file that describe a set of replicas on these nodes."""
+        return {
+            "Format": "lhagrid1",
+            "NumMembers": members,
+            "Particle": 2212,
+            "Flavors": np.array(PARTONS)[self.active.any(axis=0)].tolist(),
+            "FlavorScheme": "variable",
+            "NumFlavors": int(self.nf.max()),
+            "ErrorType": "replicas",
+            "XMin": self.x[0],
+            "XMax": self.x[-1],
+            "QMin": self.q[0],
+            "QMax": self.q[-1],
+            "AlphaS_MZ": self.alpha_s_mz,
+            "AlphaS_Type": "ipol",
+            "AlphaS_Qs": self.q.tolist(),
+            "AlphaS_Vals": self.alpha_s.tolist(),
+        }

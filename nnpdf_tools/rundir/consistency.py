@@ -1,0 +1,75 @@
+"""Check that the files in a run were made from its card and its inputs, and no others."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nnpdf_tools.card.loader import parse_card
+from nnpdf_tools.card.schema import Card
+from nnpdf_tools.errors import InputError
+from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.files import check_name
+
+if TYPE_CHECKING:
+    from nnpdf_tools.rundir.run import Run
+
+
+def differences_from(
+    run: "Run", path: Path, kind: str, inputs_digest: str | None = None
+) -> list[str]:
+    """Return what a stored file was made with that this run is not: card keys, or inputs."""
+    content = stored.read(path, kind, ["card", "inputs_digest", "free_keys", "id"])
+    if "id" in content:
+        check_name(path, content["id"])
+    also = ("hyperscan_config", "kfold", "replicas") if kind == "folds" else ()
+    keys = run.card.differences(_stored_card(content["card"], run.files.path), also)
+    keys = [key for key in keys if key not in content.get("free_keys", ())]
+    if keys or inputs_digest in (None, content["inputs_digest"]):
+        return keys
+    return ["the content of its data, FK tables or t0 set"]
+
+
+def check_unchanged(run: "Run", path: Path, kind: str) -> None:
+    """Refuse a file that another job has meanwhile made for another card."""
+    if keys := differences_from(run, path, kind):
+        raise InputError(
+            f"Another job has set up {run.files.path} for a card that differs in "
+            f"{', '.join(keys)}. Give each card its own run directory with -o."
+        )
+
+
+def check_replicas(run: "Run", inputs_digest: str | None = None) -> None:
+    """Refuse to mix replicas of other cards, or of other inputs than those of the set-up."""
+    if inputs_digest is None and run.files.setup.exists():
+        inputs_digest = stored.read(run.files.setup, "set-up", ["inputs_digest"])["inputs_digest"]
+    check_results(run, inputs_digest)
+
+
+def check_results(run: "Run", inputs_digest: str | None = None) -> None:
+    """Refuse results of another card, or of other inputs than any that are given."""
+    for path, kind in run.files.results():
+        keys = []
+        with stored.unless_gone(path):
+            keys = differences_from(run, path, kind, inputs_digest)
+        if keys:
+            raise InputError(
+                f"{run.source} differs in {', '.join(keys)} from what {path} was fitted with. "
+                "Undo the change, or start a new run with -o. If that file came from another "
+                "run, move it away."
+            )
+
+
+def card_of_replica(path: Path) -> Card:
+    """Return the card that a replica was fitted with."""
+    return _stored_card(stored.read(path, "replica", ["card"])["card"], path)
+
+
+@cache
+def _stored_card(text: str, run: Path) -> Card:
+    return parse_card(text, f"the card that is stored in {run}")
+
+
+def check_spread(run: "Run") -> None:
+    """Refuse a run with one chosen replica, where an uncertainty is needed."""
+    if len(run.members) < 2:
+        raise InputError(f"{run.files.path} has too few replicas for a spread. Fit more.")

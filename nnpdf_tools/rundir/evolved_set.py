@@ -1,0 +1,92 @@
+"""A run's evolved replicas as a PDF set, in memory or as the folder that LHAPDF reads."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import Float
+
+from nnpdf_tools.arrays import Array
+from nnpdf_tools.console import track
+from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.evolution.grid import EvolutionGrid
+from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.header import Header
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
+from nnpdf_tools.rundir.provenance import write_provenance
+from nnpdf_tools.rundir.records import read_evolved
+from nnpdf_tools.rundir.set_header import set_header
+from nnpdf_tools.rundir.staleness import evolved_by, fault_of, is_exported, is_set_current
+from nnpdf_tools.storage.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from nnpdf_tools.rundir.run import Run
+
+
+def evolved_set(run: "Run") -> PdfSet:
+    """Return the chosen replicas after their mean. An archived run may have only its export."""
+    if not run.files.evolved(0).parent.exists() and is_set_current(run.files, run.files.lhapdf):
+        return PdfSet.from_folder(run.files.lhapdf)
+    members = run.members
+    header, grid = _header_and_grid(run, members, _evolved_by(run, members))
+    xf = np.empty((len(members) + 1, len(grid.x), len(grid.q), len(PARTONS)), np.float32)
+    for member, replica in enumerate(members, start=1):
+        xf[member] = read_evolved(run.files.evolved(replica))[1]
+    xf[0] = xf[1:].mean(axis=0, dtype=float)
+    return PdfSet(run.name, grid.subgrids(xf), header)
+
+
+def write_set(run: "Run") -> int:
+    """Write the run's set unless it is current, a member at a time. Return how many it has."""
+    members = run.members
+    if not is_exported(run, members, by := _evolved_by(run, members)):
+        (header, grid), total = _header_and_grid(run, members, by), np.zeros(())
+        with atomic_write(run.files.lhapdf) as draft:
+            draft.mkdir()
+            for member, replica in enumerate(track("Writing members", members), start=1):
+                xf = _checked(run, replica, grid)
+                one = PdfSet(run.name, grid.subgrids(xf[None]), header)
+                one.write_member(0, member_path(draft, member), "replica")
+                total = total + xf.astype(float)
+            mean = PdfSet(run.name, grid.subgrids(total[None] / len(members)), header)
+            mean.write_member(0, member_path(draft, 0), "central")
+            info_path(draft).write_bytes(header.updated({}))
+            _read_back(draft, grid, total / len(members))
+            write_provenance(draft, run, members)
+    return len(members) + 1
+
+
+def _evolved_by(run: "Run", members: list[int]) -> str:
+    if (by := evolved_by(run, members)) is None:
+        raise InputError(f"{run.path} has replicas left to evolve. Run `nnpdf evolve` first.")
+    return by
+
+
+def _header_and_grid(run: "Run", members: list[int], by: str) -> tuple[Header, EvolutionGrid]:
+    grid = read_evolved(run.files.evolved(members[0]))[0]
+    return set_header(run, members, grid, by), grid
+
+
+def _checked(run: "Run", replica: int, common: EvolutionGrid) -> Float[Array, "x q parton"]:
+    grid, xf = read_evolved(path := run.files.evolved(replica))
+    is_alike = np.array_equal(grid.q, common.q)
+    if fault := fault_of(run, replica, grid, xf) if is_alike else "it has other nodes":
+        raise StageError(
+            f"{path} is wrong: {fault}. No set is written. Delete its folder, and run "
+            "`nnpdf evolve` again."
+        )
+    return xf
+
+
+def _read_back(folder: Path, nodes: EvolutionGrid, mean: Float[Array, "x q parton"]) -> None:
+    """All the members are spelt by the same code, so the mean stands for them."""
+    info, grids = read_info(folder).values, read_subgrids(member_path(folder, 0))
+    pairs = [
+        (np.concatenate([grid.xf[0] for grid in grids], axis=1), mean),
+        (np.concatenate([grid.q for grid in grids]), nodes.q),
+        (np.array(info["AlphaS_Vals"], float), nodes.alpha_s),
+        (np.array(info["AlphaS_MZ"], float), np.array(nodes.alpha_s_mz)),
+    ]
+    if not all(a.shape == b.shape and np.allclose(a, b, 1e-6, 1e-80) for a, b in pairs):
+        raise StageError(f"The set {folder.name} does not read back as written, and is not kept.")

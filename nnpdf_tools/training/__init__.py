@@ -1,4 +1,4 @@
-"""The stacked trainer: model, loss, optimiser, stopping and the loop."""
+"""Training many replicas at once, as a stack: model, loss, optimiser, stopping and the loop."""
 
 # The backend must be the first to import Keras.
 from nnpdf_tools.training import backend

@@ -1,4 +1,4 @@
-"""Replicas in, PDFs out: what fits, folds, closure tests and the search for t0 all go through."""
+"""Fit replicas and return their PDFs: for fits, folds, closure tests and the search for t0."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -25,19 +25,19 @@ _MOST_WEIGHTS_IN_A_STACK = 10**8
 
 @dataclass(frozen=True)
 class ReplicaInput:
-    """A replica to fit. `reduced` has the covariance of `data`."""
+    """A replica to fit, with its data. `reduced` must have the covariance of `data`."""
 
     replica: int
     data: Data
     reduced: ReducedData
     group: int = 0  # the fold or the closure fit that it belongs to
-    start: Weights | None = None
-    progress: Progress | None = None
+    start: Weights | None = None  # in place of random initial weights
+    progress: Progress | None = None  # to resume from
 
 
 @dataclass(frozen=True)
 class FittedReplica:
-    """A replica that failed has no PDF."""
+    """A replica after training, with its PDF at Q0 and its predictions, unless it failed."""
 
     given: ReplicaInput
     sample: Sample
@@ -69,13 +69,15 @@ class Ensemble:
     def fit(
         self, inputs: Iterable[ReplicaInput], report: Report = lambda _: None
     ) -> Iterator[FittedReplica]:
-        """Yield the replicas in the order in which they stop."""
+        """Fit the replicas, and yield them in the order in which they stop."""
         return map(self._finish, self._trainer.train(map(self.task, inputs), report))
 
     def unfinished(self) -> list[tuple[ReplicaInput, Progress]]:
+        """Return the replicas still in training, with their progress. Call this from `report`."""
         return [(given, progress) for (given, _), progress in self._trainer.unfinished()]
 
     def task(self, given: ReplicaInput) -> Task:
+        """Make the trainer's task for a replica: draw its pseudodata, split and first weights."""
         seed, sample = self._card.nnseed, draw_sample(self._card, given.data, given.replica)
         return Task(
             label=(given, sample),
@@ -90,10 +92,10 @@ class Ensemble:
         if outcome.status != "ok":
             return FittedReplica(given, sample, outcome)
         xf = self.model.evaluate(outcome.weights, np.concatenate([X_GRID, self._tables.x]))
-        if not np.isfinite(xf).all():  # beyond the x that it was trained on
+        if not np.isfinite(xf).all():  # possible at x that it was not trained on
             return FittedReplica(given, sample, replace(outcome, status="diverged"))
         on_grid, on_tables = np.split(xf, [len(X_GRID)])
-        # In the precision of the hadronic tables, or numpy would convert them all each time.
+        # Round to the precision of the hadronic tables, or numpy would convert them on each call.
         tangents = tangents_at(self._tables, backend.rounded(on_tables[:, :, None]))
         predicted = convolve(self._tables, on_tables[:, :, None], tangents=tangents)
         partons = on_grid @ self.model.basis.to_partons.T

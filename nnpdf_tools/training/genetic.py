@@ -21,7 +21,10 @@ def generation(
     key: Int[Tensor, "replica"],
     step: Int[Tensor, "replica"],
 ) -> tuple[Weights, Terms]:
-    """Return the fittest of each parent and its mutants, which are one stack, and its own terms."""
+    """Run one generation: return the fittest of each parent and its mutants.
+
+    They are all evaluated as one stack. The loss terms that are returned are the parent's.
+    """
     family = mutants(parent, key, step)
     terms = evaluate(tree.map_structure(lambda w: ops.reshape(w, (-1, *w.shape[2:])), family))
     loss = ops.reshape(terms.loss, (-1, 1 + MUTANTS))
@@ -34,7 +37,7 @@ def generation(
 
 
 def mutants(parent: Weights, key: Int[Tensor, "replica"], step: Int[Tensor, "replica"]) -> Weights:
-    """Put an axis after the replica's, with the parent first and then its mutants.
+    """Return each parent and then its mutants, along a new axis after that of the replicas.
 
     Each node mutates with probability 0.05. Its weights and its bias then move by
     15 U(-1, 1) / t^e in generation t, where e ~ U(0, 1) is drawn for each mutant and net.

@@ -14,7 +14,11 @@ _ELU_ALPHA = 1e-7
 
 
 class Objective(NamedTuple):
-    """What all replicas share. The tables predict the coordinates, then the constraints' points."""
+    """The tables of the loss, which all replicas share.
+
+    They predict the coordinates of `replicas.reduction`, and then the positivity and integrability
+    points.
+    """
 
     tables: PackedTables
     transposed: Float[Tensor, "column row"]  # of `tables.linear`
@@ -23,6 +27,8 @@ class Objective(NamedTuple):
 
 
 class Terms(NamedTuple):
+    """The total loss of each replica, and the parts of it that early stopping needs."""
+
     loss: Float[Tensor, "replica"]
     chi2_training: Float[Tensor, "replica"]
     positivity: Float[Tensor, "replica set"]
@@ -36,7 +42,9 @@ def loss_terms(
     multipliers: Float[Tensor, "replica constrained_point"],
     tangents: Tangents | None = None,
 ) -> Terms:
-    """Return chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2 (arXiv:2109.02653, 3.1).
+    """Return the loss and its parts (arXiv:2109.02653, section 3.1).
+
+        loss = chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2
 
     Each replica may have several candidate PDFs, one after another.
     """
@@ -56,7 +64,7 @@ def loss_terms(
 
 
 def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
-    """Multiply. On a CPU, the gradient is twice as fast from a stored transpose."""
+    """Return matrix @ f. On a CPU, its gradient is twice as fast from a stored transpose."""
 
     @ops.custom_gradient
     def product(f: Tensor) -> tuple[Tensor, Any]:
@@ -71,7 +79,10 @@ def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replic
 def chi2(
     shift: Float[Tensor, "replica candidate coordinate"], matrices: tuple[Tensor, ...]
 ) -> Float[Tensor, "replica candidate"]:
-    """Return d.G.d. As G is symmetric, its gradient is 2 G d."""
+    """Return chi2 = d.G.d, for the shifts d and the blocks of G from `replicas.reduction`.
+
+    G is symmetric, so the gradient is 2 G d. Written this way, it needs no second product with G.
+    """
     fixed = ops.stop_gradient(shift)
     return ops.sum(block_product(fixed, matrices, ops) * (2 * shift - fixed), axis=2)
 

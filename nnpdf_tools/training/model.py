@@ -24,19 +24,23 @@ _LOG_OF_ZERO = -1e4
 
 
 class Weights(NamedTuple):
+    """All that training can change: the network's layers and the preprocessing exponents."""
+
     layers: Layers
     exponents: Float[Tensor, "replica flavour 2"]  # alpha and beta
 
 
 class Nodes(NamedTuple):
-    """The x values that the model runs on. Those of the sum rules come last."""
+    """The x values that the model runs on, with those of the sum rules last."""
 
-    inputs: Float[Tensor, "input node"]  # with feature scaling, x = 1 follows them
+    inputs: Float[Tensor, "input node"]  # feature scaling adds x = 1 at the end
     logs: Float[Tensor, "2 node"]  # ln x and ln(1 - x)
     rules: Normalisation
 
 
 class Model:
+    """The parametrisation of the PDF: from weights to x f at Q0, with the sum rules imposed."""
+
     def __init__(self, settings: Parameters, fitting: Fitting, tables: PackedTables) -> None:
         self.settings, self.basis = settings, Basis.of(fitting)
         points = settings.feature_scaling_points
@@ -53,7 +57,7 @@ class Model:
         )
 
     def constrained(self, new: Weights, old: Weights) -> Weights:
-        """After a step, hold fixed exponents where they were, and the others in their ranges."""
+        """Undo a step's change to fixed exponents, and clamp the others to their ranges."""
         if not self._trainable.any():
             return new._replace(exponents=old.exponents)
         low, high = backend.rounded(self._limits).transpose(2, 0, 1)
@@ -61,6 +65,7 @@ class Model:
         return new._replace(exponents=ops.where(self._trainable, clamped, old.exponents))
 
     def nodes(self, x: Float[Array, "x"], count: int = TRAINING_NODES) -> Nodes:
+        """Prepare the model's inputs at these x, followed by `count` nodes for the sum rules."""
         rules = self.basis.normalisation(count)
         x = np.concatenate([x, rules.x])
         logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
@@ -70,10 +75,10 @@ class Model:
     def dropout(
         self, weights: Weights, nodes: Nodes, key: Int[Tensor, "replica"], step: Tensor
     ) -> Float[Tensor, "replica net unit node"]:
-        """Return 0 or 1 / (1 - rate) for each unit at each x.
+        """Return the dropout mask of a step: 0 or 1 / (1 - rate) for each unit at each x.
 
-        The nodes of the sum rules keep every unit. They are too few to average the noise out,
-        as the thousands of a plain integral do.
+        No unit is dropped at the nodes of the sum rules. They are too few to average the noise out,
+        as the thousands of nodes of a plain integral would.
         """
         rate, units = self.settings.dropout, weights.layers[2 * dropout_layer(self.settings) + 1]
         first = nodes.logs.shape[1] - nodes.rules.x.shape[0]
@@ -100,17 +105,16 @@ class Model:
         return norm[:, :, None] * unnormalised[:, :, :first]
 
     def penalty(self, weights: Weights) -> Float[Tensor, "replica"] | float:
-        """Return l1 sum |w| + l2 sum w^2 over the kernels."""
-        if (of := self.settings.regularizer_args) is None:
+        """Return the regulariser's term in the loss: l1 sum |w| + l2 sum w^2 over the kernels."""
+        if (args := self.settings.regularizer_args) is None:
             return 0.0
         kernels = weights.layers[::2]
-        return sum(ops.sum(of.l1 * ops.abs(w) + of.l2 * w * w, axis=(1, 2, 3)) for w in kernels)
+        return sum(ops.sum(args.l1 * ops.abs(w) + args.l2 * w * w, axis=(1, 2, 3)) for w in kernels)
 
     def evaluate(
         self, weights: Weights, x: Float[Array, "x"], count: int = RESULT_NODES
     ) -> Float[Array, "x component"]:
         """Return the PDF of one replica, with its sum rules imposed on `count` nodes."""
         stack_of_one = Weights(tuple(w[None] for w in weights.layers), weights.exponents[None])
-        return np.asarray(self.xf(*backend.to_device((stack_of_one, self.nodes(x, count)))), float)[
-            0
-        ].T
+        xf = self.xf(*backend.to_device((stack_of_one, self.nodes(x, count))))
+        return np.asarray(xf, float)[0].T

@@ -54,6 +54,7 @@ def run_network(
     inputs: Float[Tensor, "input node"],
     dropout: Float[Tensor, "replica net unit node"] | None = None,
 ) -> Float[Tensor, "replica flavour node"]:
+    """Run each replica's network at every node: the NN_i of the model."""
     # The nodes are the last axis because they fill whole SIMD registers.
     signal = ops.broadcast_to(inputs, (*layers[0].shape[:2], *inputs.shape))
     for number, name in enumerate(settings.activation_per_layer):

@@ -13,44 +13,50 @@ from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.training.loss import Objective, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
 
-_CHUNK = 25
-_LARGE_NETWORK = 10**5  # weights: too many to hold for each step, and as costly as exact tables
+_CHUNK = 25  # steps
+# With more weights, a copy for each step is too large, and the net costs as much as exact tables.
+_LARGE_NETWORK = 10**5
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What all the tasks share."""
+    """What all the replicas of a stack share: the model, the tables and how to take steps."""
 
     model: Model
     objective: Objective
     schedule: Float[Array, "constrained_point 2"]  # the first lambda, and its factor
     chunk: int  # how many steps are judged together
-    linearised: bool
+    linearised: bool  # whether steps use the hadronic tables to first order
 
     @property
     def settings(self) -> Parameters:
+        """The card's `parameters`."""
         return self.model.settings
 
     def multipliers(self, step: Int[Array, "replica"]) -> Float[Array, "replica constrained_point"]:
-        # A slot with no task left runs on, and must not overflow its multipliers.
+        """Return the Lagrange multiplier of each constrained point, at each replica's step."""
+        # A slot with no task left keeps stepping, so cap the step or lambda would overflow.
         updates = np.minimum(step, self.settings.epochs) // STEPS_PER_MULTIPLIER
         return np.asarray(self.schedule[:, 0] * self.schedule[:, 1] ** updates[:, None])
 
 
 class Progress(NamedTuple):
-    """How far a task has come. From here it goes on exactly as if it had not paused."""
+    """A checkpoint of a task, from which it goes on exactly as if it had not paused."""
 
     state: list[Array]
     history: Float[Array, "hundred 2"]
 
     @property
     def epoch(self) -> int:
+        """How many steps were taken before the checkpoint."""
         return STEPS_PER_MULTIPLIER * len(self.history)
 
 
 @dataclass(frozen=True)
 class Task:
-    label: Any  # for the caller to know the outcome by
+    """One replica for the trainer: its chi2 matrices and the weights to start from."""
+
+    label: Any  # comes back in the result, so that the caller can tell whose it is
     forms: Chi2Forms
     weights: Weights
     key: int  # of the random numbers in dropout and mutations
@@ -59,6 +65,8 @@ class Task:
 
 @dataclass(frozen=True)
 class TrainingResult:
+    """How one replica's training ended, with the weights of its best epoch."""
+
     label: Any
     status: str  # "ok", or why there is no result
     weights: Weights
@@ -71,7 +79,11 @@ class TrainingResult:
 def make_problem(
     model: Model, tables: PackedTables, card: Card, constraint_sizes: Int[Array, "set"]
 ) -> Problem:
-    """`constraint_sizes` counts the points of each constraint. Those not in the card are off."""
+    """Set up the loss and the schedule of the multipliers, and choose exact or linearised steps.
+
+    `constraint_sizes` counts the points of each positivity and integrability set. A set that is not
+    in the card gets lambda = 0.
+    """
     settings, positive = model.settings, len(card.positivity.posdatasets)
     schedules = np.zeros((len(constraint_sizes), 2))
     for number, constraint in enumerate(card.constraints):
@@ -80,7 +92,7 @@ def make_problem(
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
     objective = Objective(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
     is_large = settings.weights > _LARGE_NETWORK
-    # Dropout and mutations take the PDF far from where it was, in every step.
+    # Dropout and mutations move the PDF too far in each step for a first-order expansion.
     exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large
     return Problem(
         model,

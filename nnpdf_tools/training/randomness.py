@@ -13,7 +13,10 @@ _BITS = 23
 def uniform(
     key: Int[Tensor, "replica"], step: Int[Tensor, "replica"], purpose: int, shape: tuple[int, ...]
 ) -> Float[Tensor, "replica *shape"]:
-    """Return numbers in (0, 1), by hashing a counter. The frameworks' streams span the stack."""
+    """Return uniform random numbers in (0, 1), by hashing a counter.
+
+    A framework's own generator serves the whole stack, so a replica would depend on its slot.
+    """
     first = _mixed(_mixed(key + purpose) + step)[:, None]
     second = _mixed(first + key[:, None])
     bits = _mixed(_mixed(ops.bitwise_xor(ops.arange(prod(shape), dtype="int32"), first)) + second)
@@ -22,7 +25,7 @@ def uniform(
 
 
 def _mixed(h: Int[Tensor, "..."]) -> Int[Tensor, "..."]:
-    """The finaliser of MurmurHash3, on signed integers that wrap around."""
+    """Scramble bits with the finaliser of MurmurHash3, on signed integers that wrap around."""
     for shift, factor in ((16, 0x85EBCA6B - 2**32), (13, 0xC2B2AE35 - 2**32), (16, 1)):
         high = ops.bitwise_and(ops.right_shift(h, shift), 2 ** (32 - shift) - 1)
         h = ops.bitwise_xor(h, high) * factor

@@ -1,12 +1,12 @@
-"""What one call of the device does: the steps between two changes of the multipliers.
+"""The compiled part of training: the hundred steps between two changes of the multipliers.
 
-Steps are taken in chunks, and judged after each, since the validation chi2 of many steps is
-one pass through its matrix.
+Steps are taken in chunks. Early stopping looks at a whole chunk at its end, since the validation
+chi2 of many steps takes only one pass through its matrix.
 
 A pass through the hadronic tables costs as much as ten steps without one. So a linearised chunk
-runs on their tangents at an anchor. Its best point is the next anchor, and the pass that gives the
-tangents there also gives its exact metrics. Only those decide what is kept. A point that a
-replica has jumped to is never the best, so it does not spoil the tangents.
+uses them to first order around an expansion point, the anchor. The best step of a chunk is the next
+anchor, so one bad step cannot become the expansion point. The pass that gives the tangents there
+also gives its exact metrics, and only those decide which weights are kept.
 """
 
 from typing import NamedTuple, TypeVar
@@ -27,32 +27,40 @@ T = TypeVar("T")
 
 
 class TrainState(NamedTuple):
+    """What one step changes: the weights, the optimiser's state and the count of steps."""
+
     weights: Weights
     optimizer_state: optimizer.OptimizerState
     step: Int[Tensor, "replica"]
 
 
 class Anchor(NamedTuple):
+    """The weights around which the hadronic tables are expanded, with their step and lambdas."""
+
     weights: Weights
     step: Int[Tensor, "replica"]
     multipliers: Float[Tensor, "replica constrained_point"]
 
 
 class SlotState(NamedTuple):
+    """All that changes while a replica trains in a slot of the stack."""
+
     train_state: TrainState
     anchor: Anchor
     early_stopping: stopping.EarlyStoppingState
-    best: Weights  # exactly as they were judged
+    best: Weights  # the very weights that early stopping found best
     chi2: Float[Tensor, "replica 2"]  # per point, of the last step that was judged
 
 
 class Targets(NamedTuple):
+    """What stays fixed while a replica trains: its chi2 matrices and its random key."""
+
     forms: Chi2Forms
     key: Int[Tensor, "replica"]
 
 
 def initial_state(problem: Problem, weights: Weights) -> SlotState:
-    """Return that of one replica, as arrays."""
+    """Return the state of one replica before its first step, as numpy arrays."""
     step = np.zeros((), np.int32)
     train_state = TrainState(
         weights, optimizer.initial_optimizer_state(problem.settings.optimizer, weights), step
@@ -68,12 +76,15 @@ def hundred_steps(
     multipliers: Float[Tensor, "replica constrained_point"],
     shared: tuple[Objective, Nodes],
 ) -> SlotState:
+    """Advance every replica of the stack by a hundred steps, with fixed multipliers."""
     steps = _Steps(problem, targets, multipliers, *shared)
     chunk = steps.linearised if problem.linearised else steps.exact
     return backend.repeat(lambda _, s: chunk(s), state, STEPS_PER_MULTIPLIER // problem.chunk)
 
 
 class _Steps(NamedTuple):
+    """The two ways to take a chunk of steps, with the inputs that they share."""
+
     problem: Problem
     targets: Targets
     multipliers: Float[Tensor, "replica constrained_point"]
@@ -81,14 +92,18 @@ class _Steps(NamedTuple):
     nodes: Nodes
 
     def exact(self, start: SlotState) -> SlotState:
+        """Take a chunk of steps with the full tables. Any of them may become the best."""
         train_state, weights, metrics = self._take_chunk(start.train_state, None)
         early_stopping = self._judge_each(start.early_stopping, metrics)
-        best = _at(weights, ops.maximum(early_stopping.best_step - start.train_state.step, 0))
+        best = _weights_at(
+            weights, ops.maximum(early_stopping.best_step - start.train_state.step, 0)
+        )
         return _with_best(start, early_stopping, best)._replace(
             train_state=train_state, chi2=metrics.chi2[:, -1]
         )
 
     def linearised(self, start: SlotState) -> SlotState:
+        """Judge the anchor exactly, take a chunk of steps on its tangents, and choose the next."""
         anchor, first = start.anchor, start.train_state.step
         xf = self.problem.model.xf(anchor.weights, self.nodes)
         tangents = tangents_at(self.objective.tables, ops.transpose(xf), ops)
@@ -97,25 +112,29 @@ class _Steps(NamedTuple):
         now = _with_best(start, self._judge_each(start.early_stopping, exact), anchor.weights)
 
         train_state, weights, metrics = self._take_chunk(start.train_state, tangents)
+        # The next anchor is the step that seems a new best, or else the one of lowest loss.
         promising = self._judge_each(now.early_stopping, metrics).best_step - first
         lowest = ops.argmin(ops.where(ops.isnan(metrics.loss), np.inf, metrics.loss), axis=1)
         index = ops.where(promising >= 0, promising, ops.cast(lowest, "int32"))
-        anchor = Anchor(_at(weights, index), first + index, self.multipliers)
+        anchor = Anchor(_weights_at(weights, index), first + index, self.multipliers)
         return now._replace(train_state=train_state, anchor=anchor, chi2=exact.chi2[:, 0])
 
     def _take_chunk(
         self, start: TrainState, tangents: Tangents | None
     ) -> tuple[TrainState, Weights, stopping.StepMetrics]:
-        """Take a chunk of steps. Each adds its stack of weights to the end of a buffer."""
+        """Take a chunk of steps, and return the last state and each step's weights and metrics.
+
+        Each step appends its stack of weights to a buffer, so the rows go by step and then replica.
+        """
         forms, width, length = self.targets.forms, start.step.shape[0], self.problem.chunk
 
         def step(_: Tensor, carried: tuple[TrainState, Tensor, T]) -> tuple[TrainState, Tensor, T]:
-            def note(buffer: Tensor, new: Tensor) -> Tensor:
+            def write(buffer: Tensor, new: Tensor) -> Tensor:
                 return ops.slice_update(buffer, [row, *[0] * len(new.shape[1:])], new)
 
             now, row, buffers = carried
             after, terms = self._step(now, tangents)
-            return after, row + width, tree.map_structure(note, buffers, (now.weights, terms))
+            return after, row + width, tree.map_structure(write, buffers, (now.weights, terms))
 
         sets = ops.matmul(self.multipliers, self.objective.positivity)
         buffers = tree.map_structure(
@@ -126,15 +145,15 @@ class _Steps(NamedTuple):
         return end, weights, self._metrics(start.step, terms)
 
     def _step(self, now: TrainState, tangents: Tangents | None) -> tuple[TrainState, Terms]:
-        """Return the next weights, and the terms of these."""
+        """Take one step. Return the new state, and the loss terms from before the step."""
         model, settings, key = self.problem.model, self.problem.settings, self.targets.key
         if settings.is_genetic:
             weights, terms = genetic.generation(self._evaluate, now.weights, key, now.step)
             return TrainState(weights, now.optimizer_state, now.step + 1), terms
         mask = model.dropout(now.weights, self.nodes, key, now.step) if settings.dropout else None
-        slopes, terms = backend.gradient(lambda w: self._evaluate(w, tangents, mask), now.weights)
+        grads, terms = backend.gradient(lambda w: self._evaluate(w, tangents, mask), now.weights)
         weights, optimizer_state = optimizer.update(
-            settings.optimizer, now.weights, slopes, now.optimizer_state, now.step
+            settings.optimizer, now.weights, grads, now.optimizer_state, now.step
         )
         after = TrainState(model.constrained(weights, now.weights), optimizer_state, now.step + 1)
         return after, terms if mask is None else self._evaluate(now.weights)
@@ -147,7 +166,7 @@ class _Steps(NamedTuple):
         return terms._replace(loss=terms.loss + self.problem.model.penalty(weights))
 
     def _metrics(self, first: Int[Tensor, "replica"], terms: Terms) -> stopping.StepMetrics:
-        """Turn a buffer of terms into metrics with a second axis, for the steps from `first` on."""
+        """Turn a buffer of loss terms into metrics by replica and step, from step `first` on."""
 
         def by_replica(buffer: Tensor) -> Tensor:
             return ops.swapaxes(ops.reshape(buffer, (length, width, *buffer.shape[1:])), 0, 1)
@@ -175,7 +194,7 @@ class _Steps(NamedTuple):
         return backend.repeat(judge, early_stopping, metrics.step.shape[1])
 
 
-def _at(buffers: Weights, index: Int[Tensor, "replica"]) -> Weights:
+def _weights_at(buffers: Weights, index: Int[Tensor, "replica"]) -> Weights:
     """Return each replica's weights at its own step of a chunk."""
     rows = index * index.shape[0] + ops.arange(index.shape[0], dtype="int32")
     return tree.map_structure(lambda buffer: ops.take(buffer, rows, axis=0), buffers)
@@ -184,7 +203,7 @@ def _at(buffers: Weights, index: Int[Tensor, "replica"]) -> Weights:
 def _with_best(
     state: SlotState, early_stopping: stopping.EarlyStoppingState, weights: Weights
 ) -> SlotState:
-    """Keep the weights of the replicas whose early_stopping has a new best step."""
+    """Store the early-stopping state, and `weights` for each replica that has a new best step."""
     is_new = early_stopping.best_step != state.early_stopping.best_step
     best = tree.map_structure(
         lambda new, old: ops.where(optimizer.per_replica(is_new, old), new, old),

@@ -12,7 +12,7 @@ NEVER = -1
 
 
 class StepMetrics(NamedTuple):
-    """What a step is judged by."""
+    """The numbers of one step that early stopping looks at."""
 
     step: Int[Tensor, "replica"]  # how many updates came before it
     loss: Float[Tensor, "replica"]
@@ -22,15 +22,18 @@ class StepMetrics(NamedTuple):
 
 
 class EarlyStoppingState(NamedTuple):
+    """Each replica's best step so far and the step at which it stopped: NEVER if there is none."""
+
     monitored: Float[Tensor, "replica"]
     chi2: Float[Tensor, "replica 2"]  # at the best step
     best_step: Int[Tensor, "replica"]
     stop_step: Int[Tensor, "replica"]
-    reached_chi2: Bool[Tensor, "replica"]
+    reached_chi2: Bool[Tensor, "replica"]  # whether it was ever below threshold_chi2
     diverged: Bool[Tensor, "replica"]
 
 
 def initial_early_stopping() -> EarlyStoppingState:
+    """Return the state of one replica that has no best step and has not stopped."""
     never, no = np.array(NEVER, np.int32), np.array(False)
     return EarlyStoppingState(np.array(np.inf), np.full(2, np.nan), never, never, no, no)
 
@@ -41,10 +44,11 @@ def update(
     now: StepMetrics,
     weight: Float[Tensor, "replica"] | float = 1.0,
 ) -> EarlyStoppingState:
-    """A stopped replica's early_stopping stays as it is.
+    """Decide whether a step is each replica's new best, and whether the replica stops.
 
-    Steps may be skipped between two calls. A best step is then in time if it ends a chain of
-    improvements, however long. `weight` scales threshold_chi2 as the datasets' weights scale chi2.
+    A stopped replica's state stays as it is. Steps may be skipped between two calls, so a new best
+    counts even if the patience ran out among them: they may have been a chain of improvements.
+    `weight` scales threshold_chi2 as the datasets' weights scale chi2.
     """
     running, finite = early_stopping.stop_step == NEVER, ops.isfinite(now.loss + now.monitored)
     low_chi2 = now.chi2[:, 1] < settings.threshold_chi2 * weight
@@ -57,8 +61,8 @@ def update(
         & (low_chi2 | (early_stopping.best_step != NEVER))
     )
     best_step = ops.where(is_best, now.step, early_stopping.best_step)
-    patient = ops.where(best_step == NEVER, settings.epochs, best_step + settings.patience)
-    last_step = ops.minimum(patient, settings.epochs)
+    end_of_patience = ops.where(best_step == NEVER, settings.epochs, best_step + settings.patience)
+    last_step = ops.minimum(end_of_patience, settings.epochs)
     stops = running & (~finite | (now.step >= last_step))
     return EarlyStoppingState(
         monitored=ops.where(is_best, now.monitored, early_stopping.monitored),

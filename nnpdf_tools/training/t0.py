@@ -30,7 +30,10 @@ _LARGE_X = {"g": 4.0}
 
 
 class T0Finder:
-    """Its settings and seeds are fixed, but for the precision, so T0 is that of data and theory."""
+    """Finds T0 by repeated quick fits.
+
+    Their settings and seeds are fixed, so T0 depends only on the data, theory and precision.
+    """
 
     def __init__(self, tables: TrainingTables, card: Card) -> None:
         self._tables = tables
@@ -39,9 +42,10 @@ class T0Finder:
     def find(
         self, covariance: Callable[[Float[Array, "point"] | None], Data]
     ) -> Float[Array, "point"]:
-        """`covariance` gives the data to fit for a T0, or with their own errors for none.
+        """Fit in rounds, each with the covariance from the last T0, until the errors settle.
 
-        Each round goes on from the weights of the last. T0 also covers held-out points.
+        `covariance` returns the data to fit for a given T0, or with their published errors for
+        None. Each round starts from the weights of the last. T0 also covers held-out points.
         """
         data = covariance(None)
         starts: dict[int, Weights] = {}
@@ -55,7 +59,7 @@ class T0Finder:
                 break
             # A median, since now and then a replica stalls.
             new = np.median([f.prediction for f in fits if f.prediction is not None], axis=0)
-            # Once the bias is gone, poorly measured points only jitter, which a mean removes.
+            # Once the bias is gone, poorly measured points only fluctuate, so average the rounds.
             t0 = t0 + (new - t0) / max(1, round_ + 2 - _UNDAMPED_ROUNDS)
             before, data = data, covariance(t0)
             if round_ and np.sqrt(np.mean((_errors(data) / _errors(before) - 1) ** 2)) < _TOLERANCE:

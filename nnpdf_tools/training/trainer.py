@@ -1,4 +1,4 @@
-"""The loop: a stack of slots, each training one replica and taking the next when it stops."""
+"""The training loop: each slot of a stack trains one replica, and takes the next when it stops."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,7 +13,7 @@ from nnpdf_tools.training import backend, stopping
 from nnpdf_tools.training.problem import Problem, Progress, Task, TrainingResult
 from nnpdf_tools.training.steps import SlotState, Targets, hundred_steps, initial_state
 
-# It is told, every hundred steps, how far the oldest task has come. By returning true, it pauses.
+# Called every hundred steps with the epoch of the oldest task. It returns True to pause training.
 Report = Callable[[int], bool | None]
 
 
@@ -51,7 +51,10 @@ class Trainer:
     def train(
         self, tasks: Iterable[Task], report: Report = lambda _: None
     ) -> Iterator[TrainingResult]:
-        """Yield each task's outcome as it stops. Tasks are drawn only when a slot is free."""
+        """Train the tasks, and yield each result when its task stops.
+
+        A task is taken from `tasks` only when a slot is free.
+        """
         waiting, slots, targets, on_device = iter(tasks), self._slots, None, None
         slots.clear()
         while True:
@@ -93,7 +96,7 @@ class Trainer:
 
 
 def _put(stack: Any, index: int, single: Any, width: int) -> Any:
-    """Write one replica's arrays into a slot. The first fills every slot, so none is empty."""
+    """Write one replica's arrays into a slot. The first replica fills all, so none is empty."""
     if stack is None:
         return tree.map_structure(lambda array: np.stack([backend.rounded(array)] * width), single)
     for stacked, array in zip(tree.flatten(stack), tree.flatten(single), strict=True):

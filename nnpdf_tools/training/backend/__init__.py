@@ -42,11 +42,13 @@ def use_device(rank_in_node: int) -> str:
 
 
 def use_precision(double: bool) -> None:
+    """Set the working precision: float64 if `double`, and else float32."""
     framework.allow_double(double)
     keras.config.set_floatx("float64" if double else "float32")
 
 
 def floats(tensor: Tensor) -> Tensor:
+    """Cast a tensor to the working precision."""
     return keras.ops.cast(tensor, keras.config.floatx())
 
 
@@ -57,9 +59,10 @@ def rounded(array: Array) -> Array:
 
 
 def to_device(tree: T) -> T:
-    """Turn the arrays of a nest into tensors, in the working precision."""
+    """Turn nested arrays into tensors, in the working precision."""
     return keras.tree.map_structure(lambda array: framework.tensor(rounded(array)), tree)
 
 
 def to_host(tree: T) -> T:
+    """Copy nested tensors into numpy arrays."""
     return keras.tree.map_structure(np.array, tree)

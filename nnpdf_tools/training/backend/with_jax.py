@@ -12,32 +12,40 @@ T = TypeVar("T")
 
 
 def start() -> list[Any]:
+    """Ask for matrix products at full precision, and return the GPUs."""
     jax.config.update("jax_default_matmul_precision", "highest")  # TF32 would change fits
     return [device for device in jax.local_devices() if device.platform == "gpu"]
 
 
 def take(gpu: Any) -> None:
+    """Run on this GPU from now on."""
     jax.config.update("jax_default_device", gpu)
 
 
 def allow_double(double: bool) -> None:
-    if double:  # Keras would round exp, tanh and sqrt to single precision, without a word
+    """Refuse double precision, which Keras does not keep under JAX."""
+    if double:  # Keras would round exp, tanh and sqrt to single precision, with no warning
         raise InputError("double_precision is not possible with KERAS_BACKEND=jax. Unset that.")
 
 
 def tensor(array: Array) -> Tensor:
+    """Put an array on the device."""
     return jax.device_put(array)
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """Compile a function with XLA."""
     return jax.jit(function)
 
 
 def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+    """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return jax.lax.fori_loop(0, times, step, state)
 
 
 def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
+    """Return the gradient of the sum of a function's first result, and all its results."""
+
     def with_results(point: T) -> tuple[Tensor, Any]:
         results = function(point)
         return results[0].sum(), results

@@ -10,7 +10,7 @@ from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.console import silenced
 from nnpdf_tools.storage.hdf5 import ALIGNMENT
 
-# TensorFlow and Keras do without these, but spend two seconds on them where they are installed.
+# Hide these: TensorFlow and Keras do not need them, but would spend two seconds importing them.
 _unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
 sys.modules.update(dict.fromkeys(_unused))  # type: ignore[arg-type]
 with silenced():  # on some processors it logs before its log level takes effect
@@ -28,20 +28,23 @@ def start() -> list[Any]:
     """Set the framework up for one core, and return the GPUs."""
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
-    tf.config.experimental.enable_tensor_float_32_execution(False)  # ten bits would change fits
+    # TF32 keeps only ten bits of each number, which would change fits.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     return list(tf.config.list_physical_devices("GPU"))
 
 
 def take(gpu: Any) -> None:
+    """Use only this GPU, and claim its memory only as it is needed."""
     tf.config.set_visible_devices(gpu, "GPU")
     tf.config.experimental.set_memory_growth(gpu, True)
 
 
 def allow_double(_: bool) -> None:
-    """TensorFlow always does."""
+    """Do nothing, since TensorFlow always allows double precision."""
 
 
 def tensor(array: Array) -> Tensor:
+    """Put an array on the device."""
     if isinstance(array.base, np.memmap) and array.ctypes.data % ALIGNMENT == 0:
         # No copy on a CPU, so all the ranks of a node read the same pages of the file.
         return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
@@ -54,12 +57,12 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
-    """Apply `step`, which also gets the number of its turn."""
+    """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(n, s)), (0, state))[1]
 
 
 def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
-    """Differentiate the sum of the first of a function's results, and pass them all on."""
+    """Return the gradient of the sum of a function's first result, and all its results."""
     with tf.GradientTape() as tape:
         tape.watch(at)
         results = function(at)

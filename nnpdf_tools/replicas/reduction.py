@@ -6,9 +6,10 @@ is. Then the predictions are T = P y, and the chi2 of any subset of the points o
 
     |W (P y - D)|^2 = d^T G d,    d = (y - centre, 1),    G = Z^T Z,    Z = W (P, P centre - D),
 
-where W whitens that subset. The centre is near the data, so single precision loses nothing to
-cancellations. The coordinates depend on no measured value, so fits to different data or to
-different subsets of them share one stack, and nothing that is held out can reach a fit.
+where W whitens that subset: W^T W is its inverse covariance. The centre is near the data, so
+single precision loses nothing to cancellations. The coordinates depend on no measured value, so
+fits to different data or to different subsets of them share one stack, and nothing that is held
+out can reach a fit.
 """
 
 from collections.abc import Sequence
@@ -28,16 +29,17 @@ from nnpdf_tools.theory.convolution import FIRST_TABLE_ROW, UNIT_ROW, ZERO_ROW, 
 
 # Directions this much weaker than the strongest are below the rounding of single precision.
 _RANK_TOLERANCE = 1e-7
-_MOST_NONLINEAR = {False: 95, True: 255}  # points in a group, without and with the basis
+# The most non-linear points in a group, by whether it also has linear ones.
+_MOST_NONLINEAR = {False: 95, True: 255}
 
 
 class Chi2Forms(NamedTuple):
     """One replica's matrices G, for training and validation, in each group of coordinates."""
 
-    centre: Float[Array, "d"]  # group after group, each with a last 0
+    centre: Float[Array, "d"]  # the groups in turn, each followed by a 0
     training: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     validation: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
-    points: Float[Array, "2"]  # how many train, and how many validate
+    points: Float[Array, "2"]  # the numbers of training and validation points
     weight: Float[Array, ""]  # the factor by which the datasets' weights raise the validation chi2
 
 
@@ -51,7 +53,10 @@ class _Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Reduction:
-    """`tables` predicts each group's coordinates and a 1, and then the constraints."""
+    """The FK tables in reduced coordinates, and the groups of points that these describe.
+
+    `tables` predicts each group's coordinates and a 1, and then the constraints.
+    """
 
     tables: PackedTables
     groups: list[_Group]
@@ -86,14 +91,20 @@ class _Part:
         return float(np.sum(z**2))
 
     def _by_points(self, shifts: Float[Array, "point n"], chosen: Bool[Array, "point"]) -> Array:
-        """The sub-matrix is cut out and then inverted: the other points are marginalised over."""
+        """Whiten shifts with the covariance of the chosen points alone.
+
+        The sub-matrix is cut out and then inverted: the other points are marginalised over.
+        """
         root = cholesky(self.block.correlation[chosen][:, chosen], lower=True, check_finite=False)
         scaled = shifts[chosen] / self.block.sigma[chosen, None]
         return np.asarray(solve_triangular(root, scaled, lower=True, check_finite=False))
 
 
 class ReducedData:
-    """Data in the coordinates of a reduction. `guess` is any fair prediction of all the points."""
+    """Data in the coordinates of a reduction.
+
+    `guess` is a rough prediction of all the points, which sets the centre.
+    """
 
     def __init__(self, reduction: Reduction, data: Data, guess: Float[Array, "point"]) -> None:
         self._included = data.included
@@ -109,7 +120,10 @@ class ReducedData:
         ]
 
     def chi2_forms(self, sample: Sample) -> Chi2Forms:
-        """With no validation points, the training chi2 stands in for their chi2."""
+        """Return the matrices G for one replica's pseudodata and split.
+
+        With no validation points, the training chi2 stands in for the validation chi2.
+        """
         validation = self._included & ~sample.training
         subsets = (sample.training, validation if validation.any() else sample.training)
 
@@ -127,7 +141,10 @@ class ReducedData:
 
 
 def reduce_tables(tables: PackedTables, blocks: Sequence[Int[Array, "point"]]) -> Reduction:
-    """`tables` predicts the data and then the constraints. No covariance may link two blocks."""
+    """Find the reduced coordinates, and make tables that predict them.
+
+    `tables` predicts the data and then the constraints. No covariance may link two `blocks`.
+    """
     size = sum(map(len, blocks))
     linear = tables.is_linear()[:size]
     basis, expansion, projection = _linear_space(tables, linear)

@@ -18,7 +18,7 @@ _REDRAWS = 1000
 
 @dataclass(frozen=True)
 class Sample:
-    """What one replica is fitted to.
+    """What one replica is fitted to: its pseudodata, its split and the datasets' weights.
 
     In a split by eigenmodes, `training[block.points]` marks the modes of that block.
     """
@@ -30,6 +30,7 @@ class Sample:
 
 
 def draw_sample(card: Card, data: Data, replica: int) -> Sample:
+    """Draw one replica's pseudodata D + L z (or D, without `genrep`) and its split."""
     split = _split_modes if card.diagonal_basis else _split_points
     return Sample(
         target=_pseudodata(card, data, replica) if card.genrep else data.central,
@@ -60,17 +61,22 @@ def _pseudodata(card: Card, data: Data, replica: int) -> Float[Array, "point"]:
 def closure_data(
     card: Card, data: Data, truth: Float[Array, "point"], theory: Float[Array, "point point"] | None
 ) -> Callable[[int], Data]:
-    """Give the data of any fit of a closure test: the truth, with noise at level 1."""
+    """Return a function from a closure fit's number to its data: the truth, plus any noise.
+
+    The noise is that of level 1, and is added only with `fakenoise`.
+    """
     closure = card.closure
     if closure is None or not closure.fakenoise:
         return lambda _: data.with_central(truth)
     in_noise = theory if card.theory_errors_in_noise else None
-    law = combine(data.measurements, truth, in_noise, norm_threshold=card.norm_threshold)
-    return lambda fit: data.with_central(truth + noise(law, closure.filterseed, "level 1", fit))
+    with_errors = combine(data.measurements, truth, in_noise, norm_threshold=card.norm_threshold)
+    return lambda fit: data.with_central(
+        truth + noise(with_errors, closure.filterseed, "level 1", fit)
+    )
 
 
 def noise(data: Data, seed: int, purpose: str, draw: int) -> Float[Array, "point"]:
-    """Return Gaussian noise, from a stream of its own for each block of the covariance."""
+    """Return Gaussian noise with the data's covariance, from one random stream for each block."""
     shifts = np.zeros(len(data.central))
     for block in data.blocks if data.sampling_blocks is None else data.sampling_blocks:
         random = stream(seed, purpose, draw, _label(data, block))

@@ -1,4 +1,4 @@
-"""From a PDF to predictions: the one convolution, for numpy and for the trainer alike."""
+"""The convolution of FK tables with PDFs, written once for both numpy and the trainer."""
 
 from collections.abc import Callable
 from itertools import accumulate, pairwise
@@ -9,7 +9,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Tensor
 
-# Two rows stand before those of the tables, for the points that lack a term.
+# A row of 0 and a row of 1 come first, for points with nothing to subtract or to divide by.
 ZERO_ROW, UNIT_ROW, FIRST_TABLE_ROW = 0, 1, 2
 
 
@@ -23,7 +23,7 @@ class HadronicTables(NamedTuple):
 class PackedTables(NamedTuple):
     """The FK tables of many observables, acting on one vector of x f per (x node, flavour).
 
-    The rows are numbered 0, 1, then those of `linear`, then those of each of `quadratic`.
+    The rows are the constants 0 and 1, then those of `linear`, then those of each of `quadratic`.
     Each point is (numerator - |subtracted|) / denominator, with these row numbers.
     """
 
@@ -36,11 +36,13 @@ class PackedTables(NamedTuple):
     denominator: Int[Array, "point"]
 
     def terms(self) -> Int[Array, "3 point"]:
+        """Return the row numbers of each point's numerator, subtracted term and denominator."""
         return np.stack([self.numerator, self.subtracted, self.denominator])
 
     def with_rows(
         self, linear: Float[Array, "row column"], terms: Int[Array, "3 point"]
     ) -> "PackedTables":
+        """Return tables with other linear rows and other points, but the same hadronic rows."""
         return PackedTables(self.x, self.uses, linear, self.quadratic, *terms.astype(np.int32))
 
     def is_linear(self) -> Bool[Array, "point"]:
@@ -61,9 +63,11 @@ _NUMPY = Algebra(np, np.asarray, np.matmul)
 
 
 class Tangents(NamedTuple):
-    """The hadronic rows near a PDF a. With u = S.a, exactly
+    """The hadronic rows to first order around a PDF a, the anchor. With the slopes u = S.a,
 
-    f.S.f = u.(2 f - a) + (f - a).S.(f - a)
+        f.S.f = u.(2 f - a) + (f - a).S.(f - a)
+
+    exactly, and the first order leaves out the last term.
     """
 
     anchor: Float[Tensor, "x flavour pdf"]
@@ -73,7 +77,7 @@ class Tangents(NamedTuple):
 def tangents_at(
     tables: PackedTables, xf: Float[Tensor, "x flavour pdf"], ops: ModuleType = np
 ) -> Tangents:
-    """Make the one pass through the hadronic tables."""
+    """Return the tangents at these PDFs. Only this makes a pass through the hadronic tables."""
     f, slopes = ops.reshape(xf, (-1, xf.shape[-1])), []
     for columns, matrices in tables.quadratic:
         count, n, _ = matrices.shape

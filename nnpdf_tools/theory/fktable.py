@@ -25,18 +25,23 @@ class FkTable:
 
     @property
     def hadrons(self) -> int:
+        """The number of PDFs that the table acts on: 1 for DIS, and 2 for hadronic data."""
         return self.weights.ndim - 2
 
     def filled_bins(self) -> Int[Array, "bin"]:
+        """Return the bins that have any weight that is not zero."""
         return np.flatnonzero(self.weights.reshape(len(self), -1).any(axis=1))
 
     def take(self, bins: Int[Array, "bin"]) -> "FkTable":
+        """Return a table of only these bins."""
         return replace(self, weights=self.weights[bins])
 
     def scaled(self, factor: Float[Array, "bin"] | float) -> "FkTable":
+        """Return the table times a factor: one for all the bins, or one for each."""
         return replace(self, weights=(self.weights.T * factor).T)
 
     def after_empty_bins(self, count: int) -> "FkTable":
+        """Return the table with `count` bins of zeros put before its own."""
         empty = np.zeros((count, *self.weights.shape[1:]))
         return replace(self, weights=np.concatenate([empty, self.weights]))
 
@@ -48,6 +53,7 @@ def joined(tables: Sequence[FkTable]) -> FkTable:
 
 
 def weighted_sum(tables: Sequence[FkTable], factors: Sequence[float]) -> FkTable:
+    """Return sum_k factor_k table_k, bin by bin. The x nodes and channels may differ."""
     tables = _aligned(tables)
     terms = [factor * table.weights for factor, table in zip(factors, tables, strict=True)]
     return replace(tables[0], weights=sum(terms[1:], terms[0]))

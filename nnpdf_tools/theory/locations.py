@@ -13,13 +13,14 @@ from nnpdf_tools.theory.manifest import read_manifest
 
 
 def search_path() -> list[Path]:
+    """Return the folders to search, in order: NNPDF_THEORY_PATH, ours, n3fit's, the bundled one."""
     listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
     bundled = Path(str(files("nnpdf_tools.share")), "theories")
     return [*listed, own_folder("theories"), *share_folders("theories"), bundled]
 
 
 def installed_theories() -> dict[int | str, Path]:
-    """Of two theories with one id, the first on the search path is the one that is used."""
+    """Return the folder of each theory by its id. Of two, the first on the search path wins."""
     found: dict[int | str, Path] = {}
     for folder in search_path():
         for path in filter(Path.is_dir, sorted(folder.glob("theory_*"))):
@@ -29,6 +30,7 @@ def installed_theories() -> dict[int | str, Path]:
 
 
 def find_theory_folder(theory_id: int | str) -> Path:
+    """Return the folder of an installed theory, or raise an error that says where we looked."""
     if theory_id in (installed := installed_theories()):
         return installed[theory_id]
     hint = suggestion(theory_id, map(str, installed)) if isinstance(theory_id, str) else ""
@@ -39,25 +41,33 @@ def find_theory_folder(theory_id: int | str) -> Path:
 
 
 def find_theory(theory_id: int | str) -> TheoryCard:
-    """NNPDF's theories have numbers, and cards in nnpdf-data. Those built here have names."""
+    """Return the card of a theory, by its number or its name.
+
+    NNPDF's theories have numbers, and cards in nnpdf-data. Those built here have names.
+    """
     if isinstance(theory_id, int):
         return find_theory_card(theory_id)
     return read_manifest(find_theory_folder(theory_id))
 
 
 def operator_path(theory_id: int | str) -> Path:
-    """Return NNPDF's operator, in `ekos` beside a folder of theories, or else the place of ours."""
+    """Return the path of a theory's eko operator.
+
+    That is NNPDF's, if it is in an `ekos` folder, such as one beside a folder of theories.
+    Otherwise it is where we keep the one that we compute, which may not exist yet.
+    """
     folders = [*(folder.parent / "ekos" for folder in search_path()), *share_folders("ekos")]
     theirs = (folder / f"eko_{theory_id}.tar" for folder in folders)
     return next(filter(Path.is_file, theirs), own_folder("ekos") / f"computed_{theory_id}.tar")
 
 
 def table_path(theory_folder: Path, table: str) -> Path:
+    """Return where a theory's folder keeps the FK table of this name."""
     return theory_folder / "fastkernel" / f"{table}.pineappl.lz4"
 
 
 def cfactor_path(theory_folder: Path, cfactor: str, table: str) -> Path:
-    """Prefer the theory's own C-factor to the one that nnpdf-data has for all theories."""
+    """Return a C-factor's file: the theory's own, or else nnpdf-data's for all theories."""
     name = f"CF_{cfactor}_{table}.dat"
     own, common = theory_folder / "cfactor" / name, package_folder() / "cfactors" / name
     return common if common.is_file() and not own.is_file() else own

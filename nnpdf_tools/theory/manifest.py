@@ -1,4 +1,4 @@
-"""The file in which a theory that was built here records its parameters and its makers."""
+"""The manifest of a theory that was built here: a file of its parameters and how it was made."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,10 +15,12 @@ FORMAT_VERSION = 1
 
 
 def manifest_path(theory_folder: Path) -> Path:
+    """Return the path of `theory.yml` in a theory's folder."""
     return theory_folder / "theory.yml"
 
 
 def write_manifest(theory_folder: Path, theory: TheoryCard, origin: Mapping[str, object]) -> None:
+    """Write a theory's parameters to its folder, with `origin`: what it was derived from."""
     content = {
         "format_version": FORMAT_VERSION,
         "writer": __version__,
@@ -29,7 +31,10 @@ def write_manifest(theory_folder: Path, theory: TheoryCard, origin: Mapping[str,
 
 
 def read_manifest(theory_folder: Path) -> TheoryCard:
-    """The theory takes the name of its folder, so it may be renamed."""
+    """Read the card of a theory that was built here.
+
+    Its id comes from the name of its folder, so it may be renamed.
+    """
     path = manifest_path(theory_folder)
     try:
         content = yaml.safe_load(path.read_bytes())

@@ -30,7 +30,10 @@ _OPERATIONS: dict[str, dict[str, list[int]]] = {
 
 @dataclass(frozen=True)
 class Observable:
-    """(numerator - |subtracted|) / denominator. A denominator of one bin serves every point."""
+    """A dataset's prediction as FK tables: (numerator - |subtracted|) / denominator.
+
+    A denominator of one bin serves every point.
+    """
 
     numerator: FkTable
     subtracted: FkTable | None = None
@@ -40,6 +43,8 @@ class Observable:
 def read_operands(
     recipe: TableRecipe, cfactors: Sequence[str], theory_folder: Path, q0: float
 ) -> list[FkTable]:
+    """Read one FK table for each operand of a dataset, with its factors and shifts applied."""
+
     def read(name: str) -> FkTable:
         table = read_fktable(table_path(theory_folder, name), q0)
         factor = np.full(len(table), recipe.conversion_factor * recipe.normalization.get(name, 1))
@@ -71,7 +76,7 @@ def _read_cfactor(path: Path, bins: int) -> Float[Array, "bin"]:
 def compound(
     dataset: str, operation: str, operands: Sequence[FkTable], kept: Int[Array, "point"]
 ) -> Observable:
-    """Apply an operation to the kept bins of its operands."""
+    """Apply a dataset's operation, such as RATIO, to the bins of its operands that pass cuts."""
     terms = _OPERATIONS.get(operation)
     if terms is None or len(terms["numerator"]) != len(operands):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Pack observables into a PackedTables: rotated to the PDF's basis, and trimmed of their zeros."""
+"""Pack observables into PackedTables: rotated to the PDF's basis, and with their zeros trimmed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from nnpdf_tools.theory.convolution import (
 from nnpdf_tools.theory.fktable import FkTable
 from nnpdf_tools.theory.observables import Observable
 
-# Rows take on up to this many zeros to share another group's matrix product, which saves
+# Rows are padded with up to this many zeros to share another group's matrix product, which saves
 # compiling and running one more.
 _MAX_PADDING = 200_000
 
@@ -37,7 +37,10 @@ def pack(
     basis: Float[Array, "evolution flavour"],
     hadronic_dtype: type = np.float64,
 ) -> PackedTables:
-    """Prepare the observables for PDFs whose flavours give the evolution basis through `basis`."""
+    """Pack the FK tables of many observables, so that one convolution predicts them all.
+
+    `basis` is the matrix that takes the PDF's flavours to the evolution basis.
+    """
     terms: dict[str, list[_Row | int]] = {"numerator": [], "subtracted": [], "denominator": []}
     rows: list[_Row] = []
     nodes = []
@@ -67,7 +70,9 @@ def pack(
         term: np.array([row if isinstance(row, int) else row.number for row in used], np.int32)
         for term, used in terms.items()
     }
-    return PackedTables(x, uses.astype(np.int32), linear, tuple(map(_forms, groups)), **numbers)
+    return PackedTables(
+        x, uses.astype(np.int32), linear, tuple(map(_hadronic_tables, groups)), **numbers
+    )
 
 
 def _rotated_rows(
@@ -94,7 +99,7 @@ def _rotated_rows(
 
 
 def _groups(rows: list[_Row]) -> list[list[_Row]]:
-    """Gather rows whose columns are nearly the same. The first of a group has them all."""
+    """Group rows whose columns are nearly the same. A group's first row has all its columns."""
     alike: dict[frozenset[int], list[_Row]] = {}
     for row in rows:
         alike.setdefault(frozenset(row.columns.tolist()), []).append(row)
@@ -106,7 +111,7 @@ def _groups(rows: list[_Row]) -> list[list[_Row]]:
     return list(groups.values())
 
 
-def _forms(group: list[_Row]) -> HadronicTables:
+def _hadronic_tables(group: list[_Row]) -> HadronicTables:
     columns = group[0].columns
     matrices = np.zeros((len(group), len(columns), len(columns)), group[0].weights.dtype)
     for matrix, row in zip(matrices, group, strict=True):

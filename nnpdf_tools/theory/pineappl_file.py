@@ -33,16 +33,18 @@ _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
 
 @contextmanager
 def panics_as(message: str, kind: type[StageError] = InputError) -> Iterator[None]:
+    """Turn a failure inside PineAPPL into an error with this message, and hide its output."""
     try:
         with silenced():
             yield
     except (KeyboardInterrupt, SystemExit, Stopped, MemoryError):
         raise
-    except BaseException:  # a panic in Rust is no Exception
+    except BaseException:  # a panic in Rust does not derive from Exception
         raise kind(message) from None
 
 
 def check_protons(path: Path, hadrons: Sequence[Any]) -> None:
+    """Refuse a file that is for anything but the PDFs of unpolarised protons or antiprotons."""
     if any(
         abs(h.pid) != _PROTON or h.convolution_types.polarized or h.convolution_types.time_like
         for h in hadrons
@@ -56,6 +58,7 @@ def _open(path: Path) -> Any:
 
 
 def read_provenance(path: Path) -> dict[str, str]:
+    """Return a table's metadata, which say how it was made."""
     return dict(_open(path).metadata)
 
 
@@ -66,6 +69,7 @@ def is_outdated(provenance: Mapping[str, str]) -> bool:
 
 
 def read_fktable(path: Path, q0: float) -> FkTable:
+    """Read an FK table. Refuse one that is outdated, is not for protons, or has another Q0."""
     table = _open(path)
     if is_outdated(table.metadata):
         raise InputError(
@@ -82,6 +86,7 @@ def read_fktable(path: Path, q0: float) -> FkTable:
 
 
 def converted(table: Any) -> FkTable:
+    """Turn PineAPPL's FK table into ours: in the evolution basis, and acting on a proton's x f."""
     if table.pid_basis != PidBasis.Evol:
         table.rotate_pid_basis(PidBasis.Evol)
     weights, x, hadrons = table.table(), table.x_grid(), table.convolutions
@@ -94,7 +99,7 @@ def converted(table: Any) -> FkTable:
     per_channel = np.outer(1 / table.bin_normalizations(), signs)
     weights *= per_channel.reshape(*per_channel.shape, *[1] * len(hadrons))
     weights /= _x_factors(x, len(hadrons))
-    # Files spell one node with different rounding errors, which must not count as two nodes.
+    # Files store the same node with different rounding errors. Round, so that it counts as one.
     return FkTable(np.array([float(f"{node:.10e}") for node in x]), channels, weights)
 
 

@@ -15,8 +15,9 @@ from nnpdf_tools.arrays import Array, Float, Shaped
 from nnpdf_tools.card.schema import TheoryCovariance
 from nnpdf_tools.errors import InputError
 
-# The variations that count within a process, and the factor of each outer product; then the
-# terms between processes, where mu_R is not correlated, as sums of shifts and their factors.
+# Each prescription lists the variations that count within a process, the factor of their outer
+# products, and the terms between processes, where mu_R is not correlated: sums of shifts, each with
+# its factor.
 _PRESCRIPTIONS: dict[str, tuple[str, float, dict[str, float]]] = {
     "3 point": ("++ --", 1 / 2, {"++ --": 1 / 4}),
     "3r point": ("0+ 0-", 1 / 2, {"0+ 0-": 1 / 4}),
@@ -48,7 +49,7 @@ def _families() -> list[dict[str, Any]]:
 def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, int | str]:
     """Return the theory of each variation that the prescriptions need, and that of CENTRE.
 
-    A shift is a difference within one family of theories, which need not hold the fit's own.
+    A shift is a difference within one family of theories, which need not include the fit's own.
     """
     needed = {v for name in config.point_prescriptions for v in _PRESCRIPTIONS[name][0].split()}
     listed = {_SIGNS[v.xif] + _SIGNS[v.xir]: v.theoryid for v in config.varied_theories}
@@ -72,7 +73,7 @@ def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, in
 def _centre_of(theory: int | str, variation: str) -> int | None:
     """Return the central theory of one of NNPDF's variations."""
     for theories in (family["theories"] for family in _families()):
-        for own in (v for v, member in theories.items() if member == theory):
+        for own in (v for v, varied in theories.items() if varied == theory):
             if own != variation:
                 raise InputError(
                     f"theory {theory} has (xif, xir) = {_factors(own)}, but "
@@ -93,7 +94,7 @@ def scale_covariance(
     shifts: Mapping[str, Float[Array, "point"]],
     process: Shaped[Array, "point"],
 ) -> Float[Array, "point point"]:
-    """Return the sum of the prescriptions' matrices."""
+    """Return the theory covariance: outer products of shifts, summed over the prescriptions."""
 
     def products(terms: Mapping[str, float]) -> Float[Array, "point point"]:
         vectors = np.array([sum(shifts[v] for v in summed.split()) for summed in terms])

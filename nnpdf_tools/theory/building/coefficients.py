@@ -33,7 +33,7 @@ _quadrature = lru_cache(64)(Quadrature)
 
 
 class Coefficients:
-    """The structure functions of a proton in one scheme.
+    """The coefficient functions of a proton's structure functions, in one flavour scheme.
 
     With fixed flavours, only the terms that depend on the mass of quark nf + 1 are included.
     """
@@ -88,37 +88,44 @@ def _convolved(channel: Any, order: int, *, local: bool = True) -> Float[Array, 
 
 # A heavy-quark loop on a light-quark line is put together here, from yadism's parts. yadism 0.13
 # has none for charged currents, and its massive FL and F3 do not tend to its massless limits.
-# Either leaves steps of a percent at large x.
+# Either gap would leave jumps of a percent at large x.
 
 
 def _massive_loop(kind: str, point: Any, nf: int, m2: float) -> Float[Array, "node"]:
-    """The virtual part is the same for F2 and F3, and is fixed by the Adler sum rule."""
-    real = _convolved(_family("heavy", kind).NonSinglet(point, nf, m2hq=m2), 2, local=False)
+    """Return the weights of a heavy-quark loop on a light-quark line, with its full mass.
+
+    The virtual part is the same for F2 and F3, and is fixed by the Adler sum rule.
+    """
+    real = _convolved(_yadism_module("heavy", kind).NonSinglet(point, nf, m2hq=m2), 2, local=False)
     virtual = -LeProHQ.Adler("F2", "VV", point.Q2 / m2) * (kind != "FL")
     return np.asarray(real + virtual * interpolation(np.array([point.x]))[0])
 
 
 def _limit_of_loop(kind: str, point: Any, nf: int, m2: float) -> Float[Array, "node"]:
-    """Return A_qq + C2(nf + 1) - C2(nf) + 2/3 ln(Q^2 / m^2) C1 (hep-ph/9601302).
+    """Return the massless limit of the heavy-quark loop (hep-ph/9601302):
+
+        A_qq + C2(nf + 1) - C2(nf) + 2/3 ln(Q^2 / m^2) C1
 
     The matching function A_qq, which FL lacks, is taken from yadism's limit for F2.
     """
 
     def without_matching(kind: str) -> Float[Array, "node"]:
-        more, fewer = (_family("light", kind).NonSinglet(point, n) for n in (nf + 1, nf))
+        more, fewer = (_yadism_module("light", kind).NonSinglet(point, n) for n in (nf + 1, nf))
         running = 2 / 3 * np.log(point.Q2 / m2) * _convolved(fewer, 1)
         return np.asarray(_convolved(more, 2) - _convolved(fewer, 2) + running)
 
     if kind == "FL":
         return without_matching(kind)
-    parts = (getattr(_family("asy", "F2"), f"Asy{log}NonSinglet") for log in ("LL", "NLL", "NNLL"))
+    parts = (
+        getattr(_yadism_module("asy", "F2"), f"Asy{log}NonSinglet") for log in ("LL", "NLL", "NNLL")
+    )
     of_f2 = np.sum([_convolved(part(point, nf, m2hq=m2), 2) for part in parts], axis=0)
     return np.asarray(
         of_f2 if kind == "F2" else of_f2 - without_matching("F2") + without_matching(kind)
     )
 
 
-def _family(family: str, kind: str) -> Any:
+def _yadism_module(family: str, kind: str) -> Any:
     return import_module(f"yadism.coefficient_functions.{family}.{kind.lower()}_nc")
 
 

@@ -15,12 +15,14 @@ _Y_TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Definition:
+    """What one FK table computes: an observable, and the kinematics of each bin."""
+
     observable: DisObservable | PdfObservable
     points: Float[Array, "bin 3"]  # x, Q^2 and y
 
 
 def define(dataset: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
-    """Return the tables of one operand of a dataset, or nothing if they need grids."""
+    """Return the definition of each table of a dataset's operand, or none if they need grids."""
     if (observable := dataset.observables[operand]) is None:
         return {}
     # NMC's cross sections are at the mean x of each bin, which nnpdf-data calls xraw.
@@ -33,7 +35,10 @@ def define(dataset: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
 
 
 def check_inelasticity(dataset: str, points: Float[Array, "bin 3"], s: float | None) -> None:
-    """Some datasets hold 0 or another variable in the place of y = Q^2 / (x s)."""
+    """Refuse a y that is not the inelasticity Q^2 / (x s).
+
+    Some datasets hold 0 or another variable in its place.
+    """
     x, q2, y = points.T
     wrong = (y <= 0) | (y > 1) | (s is not None and np.abs(y * x * s / q2 - 1) > _Y_TOLERANCE)
     if wrong.any():
@@ -44,7 +49,10 @@ def check_inelasticity(dataset: str, points: Float[Array, "bin 3"], s: float | N
 
 
 def _split_by_beam(points: Float[Array, "bin 3"], beams: int) -> list[Float[Array, "bin 3"]]:
-    """Each beam energy has a table. The energy goes as Q^2 / (x y), and the points follow it."""
+    """Split the points into one table for each beam energy.
+
+    The energy goes as Q^2 / (x y) and the points are in its order, so cut at its largest jumps.
+    """
     if beams == 1:
         return [points]
     jumps = np.abs(np.diff(np.log(points[:, 1] / points[:, 0] / points[:, 2])))

@@ -48,6 +48,7 @@ class DisPrediction:
             self._schemes.append((operator, [(1, 0.0, massive), (-1, mass, limit)]))
 
     def weights(self, x: float, q2: float, y: float) -> Float[Array, "component node"]:
+        """Return one row of the FK table: the weights of x f at Q0, for a point (x, Q^2, y)."""
         observable, q = self._observable, sqrt(q2)
         mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
         if observable.is_cross_section:
@@ -71,7 +72,7 @@ class DisPrediction:
 def target_mass_corrections(
     x: float, mu: float, factors: Float[Array, "3"], *, with_g2: bool
 ) -> tuple[float, dict[str, Float[Array, "node node"]]]:
-    """Write factors . (F2, FL, x F3) through the uncorrected ones at xi (arXiv:0709.1775):
+    """Express factors . (F2, FL, x F3) by the uncorrected functions at xi (arXiv:0709.1775):
 
           F2 = x^2 / (xi^2 r^3) F2(xi)    + 6 mu x^3 / r^4 h2 + 12 mu^2 x^4 / r^5 g2
           FL = x^2 / (xi^2 r) FL(xi)      + 4 mu x^3 / r^2 h2 + 8 mu^2 x^4 / r^3 g2

@@ -24,14 +24,16 @@ from nnpdf_tools.theory.pineappl_file import check_protons, converted, panics_as
 
 
 def read_grid(path: Path) -> Any:
+    """Read a PineAPPL grid, or raise an InputError if its file is damaged."""
     with panics_as(f"{path} is not a whole PineAPPL grid. Copy it again."):
         return Grid.read(str(path))
 
 
 def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
-    """Take the orders of QCD up to the theory's, and no electroweak correction.
+    """Make an FK table from a grid, by evolving from Q0 to each of its scales.
 
-    Bins that need a scale below Q0 stay empty, and a fit refuses them.
+    It takes the orders of QCD up to the theory's, and no electroweak correction. Bins that need a
+    scale below Q0 stay empty, and a fit refuses them.
     """
     grid = read_grid(path)
     check_protons(path, grid.convolutions)
@@ -39,11 +41,11 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
         grid.rotate_pid_basis(PidBasis.Pdg)
     mask = Order.create_mask(grid.orders(), theory.PTO + 1, 0, False)
     _note_missing_orders(path, [o.as_tuple()[0] for o in np.array(grid.orders())[mask]], theory)
-    # Evolution would add up bins that have the same limits.
+    # Give each bin its own limits, since evolution would add up bins that have the same ones.
     widths = grid.bin_normalizations()
     grid.set_bwfl(BinsWithFillLimits.from_fill_limits(np.arange(grid.bins() + 1.0).tolist()))
     lowest = theory.Q0**2 * (1 - 1e-9)
-    evolved = _bins_from(grid, mask, lowest)
+    evolved = _bins_above(grid, mask, lowest)
     grid.delete_bins(np.flatnonzero(~evolved).tolist())
     needs = grid.evolve_info(mask)
     q = np.sqrt([*needs.fac1, *needs.ren1])
@@ -68,8 +70,8 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
     return replace(ours, weights=weights)
 
 
-def _bins_from(grid: Any, mask: Any, lowest: float) -> Bool[Array, "bin"]:
-    """Tell which bins need no Q^2 below the lowest, by a convolution that is NaN there."""
+def _bins_above(grid: Any, mask: Any, lowest: float) -> Bool[Array, "bin"]:
+    """Tell which bins need no Q^2 below `lowest`, by convolving with a PDF that is NaN there."""
     needs = grid.evolve_info(mask)
     if min([*needs.fac1, *needs.ren1], default=lowest) >= lowest:
         return np.ones(grid.bins(), bool)

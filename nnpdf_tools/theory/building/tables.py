@@ -21,14 +21,14 @@ from nnpdf_tools.theory.building.definitions import Definition
 from nnpdf_tools.theory.building.grids import evolve_grid
 from nnpdf_tools.theory.fktable import FkTable
 
-# Of a row's largest weight. Smaller ones would only widen the x range that a fit must evaluate.
+# Weights below this fraction of a row's largest would only widen the x range that a fit evaluates.
 _NEGLIGIBLE = 1e-10
 
 Row = Callable[[float, float, float], Float[Array, "component node"]]
 
 
 class TableMaker:
-    """Computes each evolution operator when a table first needs it."""
+    """Makes the FK tables of one theory. Each evolution operator is computed on first use."""
 
     def __init__(self, theory: TheoryCard) -> None:
         self._theory = theory
@@ -43,7 +43,11 @@ class TableMaker:
         return {nf: fixed_flavour_operator(self._theory, self._variable, nf) for nf in schemes}
 
     def make(self, source: Definition | Path, advance: Callable[[], None]) -> FkTable:
-        """Bins below Q0 stay empty, and a fit refuses them. `advance` is called after each bin."""
+        """Compute an FK table from its definition, or from the PineAPPL grid at a path.
+
+        Bins below Q0 stay empty, and a fit refuses them. `advance` is called after each bin of a
+        definition, or once for a grid.
+        """
         if isinstance(source, Path):
             table = evolve_grid(source, self._theory, self._variable)
             advance()

@@ -46,7 +46,7 @@ def evolve_each(
 
 
 def import_eko(*, compiled: bool) -> ModuleType:
-    """Return the module `truncated`. Its first import settles whether eko is compiled."""
+    """Import and return the module `truncated`. The first call decides if numba compiles eko."""
     if "eko" not in sys.modules:
         use_numba(compiled=compiled)
     from nnpdf_tools.evolution import truncated

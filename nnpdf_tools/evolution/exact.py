@@ -17,7 +17,8 @@ _DY = 0.1  # the spacing of hoppet's coarsest grid in ln(1/x)
 _INTERPOLATION_ORDER = -6
 _QCD_PARTONS = 13  # hoppet's order is that of PARTONS, without the photon
 _NEVER = (1e12, 2e12, 3e12)  # GeV: the thresholds of quarks that are never active
-# To one side of a threshold, where PDFs and alpha_s jump. hoppet takes 1e-10 below for above.
+# The relative step to one side of a threshold, where PDFs and alpha_s jump. It cannot be much
+# smaller: hoppet treats a Q that is 1e-10 below a threshold as above it.
 _NUDGE = 2e-8
 
 InitialPdf = Callable[[Float[Array, "x"]], Float[Array, "x parton"]]
@@ -59,7 +60,7 @@ class Evolution:
     def evolve(
         self, initial: InitialPdf, x: Float[Array, "x"] = X_GRID
     ) -> Float[Array, "x q parton"]:
-        """Return x f at the Q nodes of `grid`."""
+        """Evolve a PDF from Q0, and return x f at these x and at the Q nodes of `grid`."""
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
         # so those nodes matter only to its interpolation.
         values = dict(

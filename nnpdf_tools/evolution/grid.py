@@ -13,7 +13,7 @@ from nnpdf_tools.pdf.subgrid import Subgrid
 
 @dataclass(frozen=True)
 class EvolutionGrid:
-    """Nodes, with the coupling at each Q. A threshold is in `q` twice, once for each nf."""
+    """The x and Q nodes, with alpha_s at each Q. A threshold is in `q` twice, once for each nf."""
 
     x: Float[Array, "x"]
     q: Float[Array, "q"]
@@ -27,7 +27,7 @@ class EvolutionGrid:
         return np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.nf])
 
     def subgrids(self, xf: Float[Array, "member x q parton"]) -> list[Subgrid]:
-        """Cut values on these nodes at the thresholds, without copying them."""
+        """Split values on these nodes into one subgrid for each nf, without copying them."""
         cuts = np.flatnonzero(np.diff(self.nf)) + 1
         pieces = zip(np.split(self.q, cuts), np.split(xf, cuts, axis=2), strict=True)
         return [Subgrid(self.x, *piece) for piece in pieces]

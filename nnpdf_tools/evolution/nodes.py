@@ -16,6 +16,7 @@ _Y = np.linspace(0, stretched(X_MIN, _STRETCH), _INTERVALS + 1)
 # From large x to small, without x = 1, where every PDF vanishes.
 NODES = np.append(unstretched(_Y[1:-1], _STRETCH), X_MIN)
 
+# Gauss-Legendre nodes and weights, for the end of an integral at the largest z, and for the rest.
 _NEAR_END, _ELSEWHERE = map(np.polynomial.legendre.leggauss, (16, 5))
 
 
@@ -37,9 +38,11 @@ def interpolation(x: Float[Array, "x"]) -> Float[Array, "x node"]:
 
 
 class Distribution(NamedTuple):
-    """C(z) = regular(z) + [singular(z)]_+ + c delta(1 - z), as in hep-ph/9907472.
+    """A coefficient or matching function, in the three parts of hep-ph/9907472:
 
-    `local(x)` is c less the integral of `singular` from 0 to x.
+        C(z) = regular(z) + [singular(z)]_+ + c delta(1 - z)
+
+    `local(x)` is c minus the integral of `singular` from 0 to x.
     """
 
     regular: Callable[[float], float] | None = None
@@ -52,11 +55,11 @@ class Quadrature:
 
         x (C * f)(x) = int_x^1 dz [regular G(x/z) + singular (G(x/z) - G(x))] + local(x) G(x).
 
-    One set of z serves all the nodes, which is where the speed of a build comes from.
+    One set of z serves all the nodes, which is what makes building tables fast.
     """
 
     def __init__(self, x: float, z_max: float = 1.0) -> None:
-        """The distributions must vanish above `z_max`, which must exceed x."""
+        """Choose the points in z. Distributions must vanish above `z_max`, which must exceed x."""
         end = float(stretched(x / z_max, _STRETCH))
         # Logarithms of 1 - z, and thresholds, lie at that end: crowd the points there, as t^4.
         width = min(end, 2 * _Y[1])

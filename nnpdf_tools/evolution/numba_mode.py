@@ -1,8 +1,8 @@
-"""Whether numba compiles eko and yadism. That takes minutes, which only an operator repays."""
+"""Whether numba compiles eko and yadism: it takes minutes, worthwhile only for an operator."""
 
 
 def use_numba(*, compiled: bool) -> None:
-    """Choose for the modules that are imported from now on."""
+    """Turn numba's compiler on or off, for the modules that are imported from now on."""
     import numba
 
     numba.config.DISABLE_JIT = not compiled

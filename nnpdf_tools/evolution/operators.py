@@ -28,10 +28,10 @@ _ROUND_OFF = 1e-13
 
 @dataclass(frozen=True)
 class Operator:
-    """Takes the components of `basis` at Q0 to the partons at Q, on the nodes.
+    """DGLAP evolution as a matrix, from the components of `basis` at Q0 to the partons at Q.
 
-    Only Sigma and g mix, so two evolutions of each node's polynomial give the whole matrix: one
-    with the polynomial in every quark component, and one with it in the gluon.
+    Only Sigma and g mix, so evolving each x node's interpolation polynomial twice gives the whole
+    matrix: once in every quark component, and once in the gluon. The results are the `responses`.
     """
 
     basis: Basis
@@ -44,6 +44,7 @@ class Operator:
         return self.basis.components
 
     def alpha_s(self, q: float) -> float:
+        """Return the strong coupling at Q, by interpolating 1 / alpha_s between the Q nodes."""
         return float(1 / (self._q_weights(q) @ (1 / self.grid.alpha_s)))
 
     def pull_back(
@@ -57,6 +58,7 @@ class Operator:
         return np.asarray(np.tensordot(parts, self._sources(), ([-3, -2], [0, 1])).swapaxes(-1, -2))
 
     def matrix(self, q: float) -> Float[Array, "parton node component node"]:
+        """Return the whole matrix that takes x f on the nodes from Q0 to Q."""
         unit = np.eye(len(PARTONS) * len(NODES)).reshape(len(PARTONS), len(NODES), len(PARTONS), -1)
         return self.pull_back(unit, q)
 
@@ -78,6 +80,7 @@ class Operator:
 
 
 def evolution_operator(theory: TheoryCard) -> Operator:
+    """Compute a theory's operator, by evolving each node's polynomial with hoppet."""
     evolution, basis = Evolution(theory), Basis.of_quarks(theory.active_flavours(theory.Q0))
     gluon = np.array([component == "g" for component in basis.components])
     responses = np.empty((len(evolution.grid.q), 2, len(EVOLUTION), len(NODES), len(NODES)))
@@ -98,7 +101,7 @@ def evolution_operator(theory: TheoryCard) -> Operator:
 
 @dataclass(frozen=True)
 class _ThreeFlavours(Operator):
-    """Three flavours from the charm mass on, beside an intrinsic charm that does not evolve."""
+    """Evolution with three flavours from the charm mass on. Intrinsic charm does not evolve."""
 
     start: Float[Array, "3-flavour_component+2 node component node"]  # from Q0 to the charm mass
 
@@ -134,7 +137,7 @@ def fixed_flavour_operator(theory: TheoryCard, variable: Operator, nf: int) -> O
 
 def _capped(theory: TheoryCard, nf: int, q: float, alpha_s: float) -> TheoryCard:
     changes = {"MaxNfPdf": nf, "Q0": q, "Qref": q, "alphas": alpha_s, "nf0": None, "nfref": None}
-    return theory.model_copy(update=changes | {"IC": False})  # intrinsic charm is carried apart
+    return theory.model_copy(update=changes | {"IC": False})  # intrinsic charm is kept apart
 
 
 def _charm_matching(theory: TheoryCard, alpha_s: float) -> Float[Array, "parton node 2 node"]:

@@ -28,7 +28,7 @@ Scale = tuple[float, int]  # Q^2, and the number of flavours
 
 
 def compute_operator(theory: TheoryCard, x: Float[Array, "x"], path: Path, cores: int) -> None:
-    """Evolve to the Q nodes of an LHAPDF set."""
+    """Compute eko's operator from Q0 to the Q nodes of an LHAPDF set, and write it to `path`."""
     nf0 = theory.active_flavours(theory.Q0)
     grids = enumerate(q_grids(theory.Q0, theory.thresholds), start=nf0)
     operator = {
@@ -61,7 +61,7 @@ def _theory_card(theory: TheoryCard) -> Any:
 
 
 class EkoEvolution:
-    """Making one refuses an operator that is not for this theory."""
+    """Evolves PDFs with an eko operator from a file. An operator of another theory is refused."""
 
     def __init__(self, theory: TheoryCard, path: Path) -> None:
         self._path = path
@@ -85,7 +85,10 @@ class EkoEvolution:
     def evolve_all(
         self, initial: Sequence[Float[Array, "grid parton"]]
     ) -> Float[Array, "pdf x q parton"]:
-        """An operator may be gigabytes, so each of its scales is read once, for all the PDFs."""
+        """Evolve PDFs from Q0 to every node of `grid`.
+
+        An operator may be gigabytes, so each of its scales is read once, for all the PDFs.
+        """
         xf = np.zeros((len(initial), len(X_GRID), len(self._scales), len(PARTONS)), np.float32)
         with TemporaryDirectory() as scratch:
             operators = eko.EKO.read(self._path, dest=Path(scratch))

@@ -19,10 +19,13 @@ PULL_EDGES = np.linspace(-5, 5, 41)
 
 
 class ClosureEstimators:
-    """Row 0 of every array here is the sample itself, and the others are its bootstrap."""
+    """The bias, variance and coverage of a closure test, with errors from a bootstrap.
+
+    Row 0 of each bootstrap array is the sample itself, and the other rows are its resamples.
+    """
 
     def __init__(self, errors: Sequence[Float[Array, "replica point"]]) -> None:
-        """`errors` has T_r - F for each fit."""
+        """Resample the fits and their replicas. `errors` has T_r - F for each fit."""
         random = np.random.default_rng(0)
         self._errors = errors
         self._shares = [_resampled(random, len(fit)) for fit in errors]
@@ -62,11 +65,12 @@ class ClosureEstimators:
         }
 
     def pull_counts(self, data: Data) -> list[int]:
-        """Count (<T> - F) / sigma between PULL_EDGES. The end bins take all that lies beyond."""
+        """Histogram the pulls (<T> - F) / sigma in PULL_EDGES. The end bins take the overflow."""
         pulls = np.clip(np.array(self._pulls)[:, data.included], *PULL_EDGES[[0, -1]])
         return [int(count) for count in np.histogram(pulls, PULL_EDGES)[0]]
 
 
 def _resampled(random: np.random.Generator, count: int) -> Float[Array, "resample count"]:
+    """Return each item's share in the sample itself (row 0), and in each bootstrap resample."""
     drawn = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     return np.vstack([np.ones(count), drawn]) / count

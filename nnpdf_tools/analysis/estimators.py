@@ -10,16 +10,20 @@ from nnpdf_tools.data.fitted import Data
 
 
 def chi2_of_each(data: Data, predictions: Float[Array, "replica point"]) -> Float[Array, "replica"]:
+    """Return each replica's chi2 per point, against the central data."""
     return np.asarray(np.mean(data.whiten(predictions - data.central) ** 2, axis=1))
 
 
 def phi2(data: Data, predictions: Float[Array, "replica point"]) -> float:
-    """Return <chi2[T_r]> - chi2[<T>]: the PDF variance in units of the data's (arXiv:1410.8849)."""
+    """Return the variance of the predictions in units of the data's, per point (arXiv:1410.8849).
+
+    phi^2 = <chi2[T_r]> - chi2[<T>]
+    """
     return float(np.mean(data.whiten(predictions - predictions.mean(axis=0)) ** 2))
 
 
 def with_pdf_errors(data: Data, predictions: Float[Array, "replica point"]) -> tuple[float, float]:
-    """Return the chi2 of the mean with M = C + C_pdf, and ln det(M_ij / D_i D_j) per point.
+    """Return the chi2 of the mean with M = C + C_pdf, and ln det(M_ij / D_i D_j), both per point.
 
     C_pdf = B^T B has the rank of the ensemble, so Woodbury's identity avoids any N x N matrix.
     """
@@ -39,7 +43,7 @@ def with_pdf_errors(data: Data, predictions: Float[Array, "replica point"]) -> t
 def fit_quality(
     covariances: Covariances, predictions: Float[Array, "replica point"]
 ) -> dict[str, Any]:
-    """Return the experimental and t0 chi2 of the mean prediction, the replicas' mean, and phi."""
+    """Return the chi2 of the mean prediction (experimental and t0), the mean t0 chi2, and phi."""
     mean, t0 = predictions.mean(axis=0), covariances.data("t0")
     chi2, chi2_t0 = covariances.chi2("experimental", mean), t0.chi2(mean)
     return {

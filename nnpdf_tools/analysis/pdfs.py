@@ -17,6 +17,7 @@ _ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
 
 
 def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
+    """Interpolate each replica from the standard x grid to these x."""
     return interpolate(xf.swapaxes(0, 1), x).swapaxes(0, 1)
 
 
@@ -29,18 +30,25 @@ class MemberValues(NamedTuple):
 
     @classmethod
     def of_replicas(cls, name: str, replicas: Float[Array, "replica ..."]) -> "MemberValues":
+        """Treat replicas as the members of a Monte Carlo set, with their mean as member 0."""
         return cls(name, ErrorType(), with_mean(replicas))
 
 
 def distance(one: MemberValues, other: MemberValues) -> Array:
-    """Return |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2): about 1 for equivalent fits."""
+    """Return the distance between two sets' central values: about 1 for equivalent fits.
+
+    d = |m1 - m2| / sqrt(s1^2 / N1 + s2^2 / N2)
+    """
     first, second = (c.errors.pdf_uncertainty(c.values).central for c in (one, other))
     error = np.hypot(*(c.errors.error_of_central(c.values) for c in (one, other)))
     return np.asarray(np.abs(first - second) / np.where(error, error, np.inf))
 
 
 def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "member 4"]:
-    """Return 1/s int dx/x f_i(x, M) f_j(tau/x, M) with tau = M^2 / s, for gg, qg, qq and qqbar."""
+    """Return the parton luminosities gg, qg, qq and qqbar at the invariant mass M.
+
+    L_ij = 1/s int dx/x f_i(x, M) f_j(tau/x, M),    tau = M^2 / s
+    """
     log_tau = 2 * np.log(mass / root_s)
     t, weights = np.polynomial.legendre.leggauss(40)
     one = pdf.xf(np.exp(log_tau * (t + 1) / 2), mass)
@@ -55,6 +63,7 @@ def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "membe
 def sum_rule_integrals(
     xf: Float[Array, "replica grid parton"],
 ) -> dict[str, Float[Array, "replica"]]:
+    """Return each replica's total momentum, and int (q - qbar) dx for d, u, s and c."""
     x, dx = quadrature()
     values = at_x(xf, x)
     valence = (dx / x) @ (values[..., _QUARKS] - values[..., _ANTIQUARKS])
@@ -65,7 +74,10 @@ def sum_rule_integrals(
 def effective_exponents(
     xf: Float[Array, "replica grid flavour"], x: Float[Array, "x"]
 ) -> tuple[Float[Array, "replica x flavour"], Float[Array, "replica x flavour"]]:
-    """Return alpha = -ln|f| / ln x and beta = ln|f| / ln(1 - x) (arXiv:1410.8849)."""
+    """Return the powers of x and of 1 - x that the PDFs follow at each x (arXiv:1410.8849).
+
+    alpha = -ln|f| / ln x,    beta = ln|f| / ln(1 - x)
+    """
     log_f = np.log(np.maximum(np.abs(at_x(xf, x)), 1e-300) / x[:, None])
     return -log_f / np.log(x)[:, None], log_f / np.log1p(-x)[:, None]
 
@@ -73,7 +85,11 @@ def effective_exponents(
 def next_exponent_ranges(
     xf: Float[Array, "replica grid flavour"], basis: Basis
 ) -> dict[str, dict[str, list[float]]]:
-    """Return the envelope of the mean, and twice its distance to each 68% limit."""
+    """Return each flavour's ranges of preprocessing exponents for the next fit.
+
+    A range runs from the effective exponent's mean to twice as far as each 68% limit, and is the
+    envelope of that over the x where it is taken.
+    """
     alpha = effective_exponents(xf, np.array([1e-6, 1e-3]))[0]
     beta = effective_exponents(xf, np.array([0.65, 0.95]))[1]
 

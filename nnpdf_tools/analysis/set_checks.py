@@ -63,7 +63,7 @@ def _to_quadrature() -> Float[Array, "node grid"]:
 
 
 def _unconserved(grid: EvolutionGrid, xf: Float[Array, "grid q parton"]) -> str | None:
-    """DGLAP evolution keeps the total momentum, and the valence number of each quark."""
+    """Say if the total momentum or a quark's valence number changes with Q. DGLAP keeps both."""
     x, dx = quadrature()
     for name, values, weights, per_log_x in (
         ("momentum", xf.sum(axis=2, keepdims=True, dtype=float), dx, X_MIN),

@@ -18,7 +18,7 @@ _SMALL_X = np.array([1e-9, 1e-8, 1e-7])
 
 @dataclass(frozen=True)
 class VetoMetrics:
-    """What a replica is judged by."""
+    """The numbers of one replica that the vetoes look at."""
 
     chi2_per_point: float
     arc_lengths: Float[Array, "component"]
@@ -26,7 +26,7 @@ class VetoMetrics:
 
 
 def arc_lengths(xf: Float[Array, "grid parton"], basis: Basis) -> Float[Array, "component"]:
-    """Return int sqrt(1 + h'^2) dx with h = x (x f), which grows when a PDF wiggles.
+    """Return the arc lengths int sqrt(1 + h'^2) dx, h = x (x f), which grow when a PDF wiggles.
 
     The nodes and the forward differences are n3fit's, so that the numbers are comparable.
     """

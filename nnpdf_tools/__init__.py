@@ -6,8 +6,8 @@
     run.chi2(by="process")
     nnpdf.plots.pdfs(run.pdf, against="NNPDF40_nnlo_as_01180", q=100, ratio=True)
 
-Each command is a function here. A name is imported when it is first used, so that nothing waits
-for a library that it does not need.
+Each command is a function here. A name is imported when it is first used, so that a command loads
+only the libraries that it needs.
 """
 
 from importlib import import_module
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 
-_HOMES = {
+_MODULE_OF = {
     "Run": "rundir.run",
     "open_run": "rundir.opening",
     "PdfSet": "pdf.pdf_set",
@@ -72,16 +72,16 @@ _HOMES = {
     "job_scripts": "stages.jobs",
     "card_schema": "stages.schema",
 }
-__all__ = [*_HOMES, "plots"]
+__all__ = [*_MODULE_OF, "plots"]
 
 if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
 
     def __getattr__(name: str) -> Any:
         if name == "plots":
             return import_module("nnpdf_tools.report.plots")
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'nnpdf_tools' has no attribute {name!r}")
-        return getattr(import_module(f"nnpdf_tools.{_HOMES[name]}"), name)
+        return getattr(import_module(f"nnpdf_tools.{_MODULE_OF[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

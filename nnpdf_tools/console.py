@@ -16,22 +16,23 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def notice(text: str, *, any_rank: bool = False) -> None:
+    """Print a message on standard error: from rank 0 only, unless `any_rank` is set."""
     if any_rank or world().rank == 0:
         print(text, file=sys.stderr, flush=True)
 
 
 @cache
 def note_once(text: str) -> None:
-    """Print a note, however often a command comes across its cause."""
+    """Print a note, unless this process has printed the same one before."""
     notice(f"Note: {text}")
 
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
-    """Yield a function that takes the amount done so far and, optionally, a remark.
+    """Show a progress bar, and yield the function that updates it.
 
-    A terminal gets a bar. A batch job's log, or the pipe behind mpirun, gets a bar as a plain
-    line now and then.
+    That function takes the amount done so far and, optionally, a remark. A terminal gets a live
+    bar. A batch job's log, or the pipe behind mpirun, gets a plain line now and then.
     """
     if world().rank > 0 or not sys.stderr.isatty():
         yield _log_lines(title, total)

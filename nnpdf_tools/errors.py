@@ -12,7 +12,7 @@ class StageError(Exception):
 
 
 class InputError(StageError):
-    """A card, an option or a file is wrong. The message names it, and the cure."""
+    """A card, an option or a file is wrong. The message says which, and how to fix it."""
 
 
 class Stopped(BaseException):
@@ -23,12 +23,13 @@ class Stopped(BaseException):
 
 
 class ErrorCollector:
-    """Keeps looking after a failure, so that the user can mend everything in one go."""
+    """Collects input errors, so that the user sees them all in one message."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []
 
     def attempt(self, look_up: Callable[..., T], *arguments: object) -> T | None:
+        """Return `look_up(*arguments)`. If it raises an InputError, record that and return None."""
         try:
             return look_up(*arguments)
         except InputError as error:
@@ -36,6 +37,7 @@ class ErrorCollector:
             return None
 
     def raise_if_any(self, headline: str) -> None:
+        """Raise one InputError that lists the recorded problems, if there are any."""
         if self.problems:
             raise InputError("\n  - ".join([f"{headline}:", *dict.fromkeys(self.problems)]))
 

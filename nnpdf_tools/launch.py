@@ -40,7 +40,7 @@ LIMITS = {
 
 
 def in_a_job(stage: Callable[P, T]) -> Callable[P, T]:
-    """Make a stage run here if this process is a rank, and else on `cores` new ranks."""
+    """Decorate a stage: it runs here if this process is a rank, and else on `cores` new ranks."""
 
     @wraps(stage)
     def call(*arguments: P.args, **options: P.kwargs) -> T:
@@ -101,7 +101,10 @@ def _mpirun(cores: int) -> list[str]:
 
 
 def _wait_for(command: list[str]) -> int:
-    """Pass a job's notices on to sys.stderr, which a notebook shows. An interrupt stops the job."""
+    """Run a job and return its exit status. An interrupt stops the job.
+
+    Its output is passed on to sys.stderr, which a notebook shows.
+    """
     with subprocess.Popen(
         command,
         env=without_launcher(os.environ),

@@ -1,4 +1,4 @@
-"""The ranks of a job. A process that no launcher started is one rank, and needs no MPI."""
+"""The processes (MPI ranks) of a job. Without a launcher there is one rank, and no MPI."""
 
 import os
 import shlex
@@ -20,7 +20,10 @@ _SEPARATE_TASKS = (
 
 
 class World:
-    """This process among the ranks. All the ranks must call each method together, but `abort`."""
+    """This process's rank, and its communication with the other ranks of the job.
+
+    All the ranks must call each method together, except `abort`.
+    """
 
     def __init__(self, communicator: Any = None, rank_in_node: int = 0) -> None:
         self._communicator = communicator
@@ -46,7 +49,10 @@ class World:
         return [item for part in self._communicator.gather(items) or [] for item in part]
 
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Wait for the other ranks asleep: a blocking MPI call would spin on a core."""
+        """Wait for the other ranks, calling `meanwhile` now and then.
+
+        It sleeps between checks, since a blocking MPI call would keep a core busy.
+        """
         if self._communicator:
             barrier, pause = self._communicator.Ibarrier(), 1e-3
             while not barrier.Test():
@@ -55,7 +61,10 @@ class World:
                 pause = min(2 * pause, 0.1)
 
     def check_same_command(self) -> None:
-        """Ranks share out the work of one command, so of different ones each would skip some."""
+        """Refuse a job whose ranks were given different commands or working directories.
+
+        Each rank does only its share of a command, so the rest of the work would be skipped.
+        """
         if self.size == 1:
             return
         here = Path.cwd()
@@ -87,7 +96,7 @@ _job: World | None = None
 
 
 def world() -> World:
-    """Return this process's place in its job. Outside a job, as in a notebook, it is alone."""
+    """Return this process's World. Outside a job, as in a notebook, it has a single rank."""
     return _job or World()
 
 

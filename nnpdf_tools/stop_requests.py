@@ -1,4 +1,4 @@
-"""A request to stop ends a stage at once, unless it has work to save first."""
+"""Requests to stop. One ends a stage at once, unless the stage has work to save first."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ _GRACE_SECONDS = 55  # the job scripts ask for a minute
 
 
 class StopRequests:
-    """Where the command line's signal handler and the trainer meet."""
+    """Passes a request to stop from the signal handler to the trainer."""
 
     def __init__(self) -> None:
         self._is_postponed = False
@@ -28,7 +28,7 @@ class StopRequests:
 
     @contextmanager
     def postponed(self) -> Iterator[None]:
-        """Stop only at the end of the block, which must look at `pending` now and then."""
+        """Delay any stop until the end of the block, which must check `pending` now and then."""
         self._is_postponed = True
         try:
             yield

@@ -1,1 +1,1 @@
-"""The run directory and its files."""
+"""Files on disk: atomic writes, locks, digests, HDF5, and the folders of installed inputs."""

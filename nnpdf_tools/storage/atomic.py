@@ -21,7 +21,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 @contextmanager
 def atomic_write(path: Path, rules: ownership.FolderRules | None = None) -> Iterator[Path]:
-    """Yield a place to write a file or a folder, which then takes the place of `path`."""
+    """Yield a temporary path for a file or a folder, which replaces `path` when the block ends."""
     place = path.resolve() if path.is_symlink() and path.is_dir() else path  # the link stays
     if place.is_dir() and not os.access(place, os.W_OK):
         raise InputError(f"{path} must be written again, but is write-protected. Allow that.")
@@ -58,7 +58,10 @@ def atomic_write(path: Path, rules: ownership.FolderRules | None = None) -> Iter
 
 
 def remove_abandoned_drafts(folder: Path) -> None:
-    """Clear up after killed jobs. One that was killed between two renames left the only copy."""
+    """Delete the temporary folders that killed jobs left over a day ago.
+
+    One whose job was killed between two renames is kept: it holds the only copy.
+    """
     for parent, folders, _ in os.walk(folder):  # which passes over folders that have just gone
         for scratch in (Path(parent, name) for name in folders if _SCRATCH.fullmatch(name)):
             with suppress(OSError):
@@ -68,11 +71,13 @@ def remove_abandoned_drafts(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically."""
     with atomic_write(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def has_text(path: Path, text: str) -> bool:
+    """Tell whether a file exists and holds exactly this text."""
     return path.is_file() and path.read_bytes() == text.encode()
 
 
@@ -82,6 +87,6 @@ def write_editable(path: Path, text: str) -> None:
         return
     ownership.set_aside_if_edited(path)
     write_text(path, text)
-    marks = ownership.read_listing(path.parent) | {path.name: sha256(text.encode()).hexdigest()}
+    digests = ownership.read_listing(path.parent) | {path.name: sha256(text.encode()).hexdigest()}
     with atomic_write(path.with_name(ownership.LISTING)) as draft:
-        draft.write_bytes(ownership.listing_text(marks))
+        draft.write_bytes(ownership.listing_text(digests))

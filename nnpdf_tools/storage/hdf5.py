@@ -1,4 +1,4 @@
-"""Versioned HDF5 files that hold a nest of dicts, lists, arrays, numbers and text."""
+"""Versioned HDF5 files that hold nested dicts, lists, arrays, numbers and text."""
 
 import errno
 import os
@@ -18,7 +18,7 @@ from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 2
 
-ALIGNMENT = 64  # so that TensorFlow can use a mapped array where it lies
+ALIGNMENT = 64  # so that TensorFlow can use a memory-mapped array without a copy
 _MAPPED_FROM_BYTES = 2**16
 _TEXT = "utf-8", "surrogateescape"  # a path need not be UTF-8
 
@@ -62,7 +62,7 @@ def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:
 def read(
     path: Path, kind: str, keys: Iterable[str] | None = None, *, mapped: bool = False
 ) -> Content:
-    """Read a file of this or an earlier version as it is, or those of these keys that it has.
+    """Read a file's entries, or those of `keys` that it has. An old format is not migrated.
 
     With `mapped`, large arrays are mapped into memory instead of read, so that all the
     processes of a node share one copy of them.

@@ -18,6 +18,7 @@ def shared_lock(path: Path) -> BinaryIO:
 
 
 def try_lock(path: Path) -> BinaryIO | None:
+    """Take the lock if it is free. Return None, without waiting, if it is not."""
     try:
         return _take(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -25,7 +26,7 @@ def try_lock(path: Path) -> BinaryIO | None:
 
 
 def is_held(path: Path) -> bool:
-    """Look without writing, and without standing in the way of others who look."""
+    """Tell whether a job holds the exclusive lock. It writes nothing, and many can ask at once."""
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -15,7 +15,7 @@ _FOLDER_KEYS = ("nnpdf_share", "theories_path", "ekos_path")
 
 
 def data_folders() -> list[Path]:
-    """Return the folders that come before the nnpdf-data package."""
+    """Return the folders of `data_path`, which are searched before the nnpdf-data package."""
     folders = [Path(name).absolute() for name in _profile().get("data_path") or ()]
     for absent in (folder for folder in folders if not folder.is_dir()):
         note_once(f"{absent}, in data_path of n3fit's profile, is not a folder and is passed over.")

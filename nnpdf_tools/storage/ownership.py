@@ -1,4 +1,4 @@
-"""Never destroy bytes that this program did not write.
+"""Keep track of the files that this program wrote, so that it never destroys any others.
 
 A hidden listing in each folder has the SHA-256 of every file as it was written. So a file is
 either ours, ours but edited, or someone else's.
@@ -21,7 +21,7 @@ LISTING = ".written-by-nnpdf"
 
 
 class FolderRules(NamedTuple):
-    """What a folder does with others' files, where it departs from the rule of `carry_over`."""
+    """A folder's exceptions to how `carry_over` treats edited files and other programs' files."""
 
     # Whether an edit of this file takes the place of our new version.
     stays: Callable[[str], bool] = lambda _: False
@@ -30,14 +30,17 @@ class FolderRules(NamedTuple):
 
 
 def read_listing(folder: Path) -> dict[str, str]:
-    """Return the fingerprint of each file that we wrote. Before 0.3 there were only names."""
+    """Return the digest of each file that we wrote in a folder: "" if only its name is listed."""
     path = folder / LISTING
     lines = os.fsdecode(path.read_bytes()) if path.is_file() else ""
-    return {name: mark for mark, name in re.findall(r"^(?:([0-9a-f]{64})  )?(.+)$", lines, re.M)}
+    return {
+        name: digest for digest, name in re.findall(r"^(?:([0-9a-f]{64})  )?(.+)$", lines, re.M)
+    }
 
 
-def listing_text(marks: dict[str, str]) -> bytes:
-    return os.fsencode("".join(f"{mark}  {name}\n" for name, mark in sorted(marks.items())))
+def listing_text(digests: dict[str, str]) -> bytes:
+    """Return the content of a listing: a line with the digest and the name of each file."""
+    return os.fsencode("".join(f"{digest}  {name}\n" for name, digest in sorted(digests.items())))
 
 
 def carry_over(old: Path, draft: Path, rules: FolderRules) -> None:
@@ -47,9 +50,11 @@ def carry_over(old: Path, draft: Path, rules: FolderRules) -> None:
     ours that was edited is set aside.
     """
     ours, entries = read_listing(old), _entries(old)
-    new = {name: _mark(draft / name) for name in _entries(draft) if not _is_folder(draft / name)}
-    now = {name: _mark(old / name) for name in entries if name in ours or name in new}
-    unknown = {name for name, mark in ours.items() if not mark}  # whether edited, or since when
+    new = {
+        name: _digest_of(draft / name) for name in _entries(draft) if not _is_folder(draft / name)
+    }
+    now = {name: _digest_of(old / name) for name in entries if name in ours or name in new}
+    unknown = {name for name, digest in ours.items() if not digest}  # may have been edited
     changed = unknown | {name for name in ours | new if now.get(name) != new.get(name)}
     our_folders = {str(parent) for name in ours for parent in Path(name).parents}
     aside = []
@@ -86,8 +91,8 @@ def carry_over(old: Path, draft: Path, rules: FolderRules) -> None:
 
 
 def set_aside_if_edited(path: Path) -> None:
-    """Call this before a single file of ours is replaced."""
-    if os.path.lexists(path) and _mark(path) != read_listing(path.parent).get(path.name):
+    """Keep a file as NAME.old-N if it is not as we wrote it. Call this before replacing it."""
+    if os.path.lexists(path) and _digest_of(path) != read_listing(path.parent).get(path.name):
         _link(path, place := _free_name(path))
         _note_aside(str(path), place)
 
@@ -105,7 +110,7 @@ def _entries(folder: Path) -> list[str]:
 
     def fail(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            raise error  # what cannot be seen cannot be kept
+            raise error  # the files of an unreadable folder would be lost
 
     found = (
         os.path.relpath(Path(parent, name), folder)
@@ -119,7 +124,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _mark(path: Path) -> str:
+def _digest_of(path: Path) -> str:
     if path.is_symlink():
         return sha256(b"a link to " + os.fsencode(path.readlink())).hexdigest()
     return sha256_of(path) if path.is_file() else "not a file"

@@ -36,7 +36,7 @@ def read_yaml(path: Path) -> Any:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Name the file of a dataset that is not in the layout of nnpdf-data."""
+    """Turn an error in parsing a data file into a message that names the file."""
     try:
         yield
     except (LookupError, AttributeError, TypeError, ValueError, FileNotFoundError) as error:
@@ -97,7 +97,7 @@ class Catalogue:
         return next((folder for folder in folders if name and folder.is_dir()), None)
 
     def _all_metadata(self) -> dict[str, dict[str, Any]]:
-        """A folder that cannot be read matters only to those who ask for it by name."""
+        """Return every dataset's metadata. An unreadable folder is skipped: `find` reports it."""
         paths = (p for parent in self.search_path[::-1] for p in parent.glob("*/metadata.yaml"))
         found: dict[str, dict[str, Any]] = {}
         for _, folder in sorted({path.parent.name: path.parent for path in paths}.items()):

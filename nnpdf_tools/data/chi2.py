@@ -1,7 +1,7 @@
 """The three kinds of chi2 = (T - D)^T C^-1 (T - D). They differ only in C.
 
 experimental   the errors as they were published
-t0             multiplicative errors scaled to t0, and the theory covariance if it is fitted with
+t0             multiplicative errors scaled to t0, and the theory covariance if the fit uses it
 loss           that of t0 with the datasets' weights, C_ij / sqrt(w_i w_j): what is minimised
 """
 
@@ -22,7 +22,7 @@ Kind = Literal["experimental", "t0", "loss"]
 
 @dataclass(frozen=True)
 class Covariances:
-    """Data, with all that goes into their covariance of any kind."""
+    """The data, with all that is needed to build each kind of covariance."""
 
     card: Card
     measurements: tuple[Measurement, ...]
@@ -40,7 +40,10 @@ class Covariances:
     def with_theory(
         self, only: Collection[str] | None, t0: Float[Array, "point"] | None = None
     ) -> Data:
-        """Add the theory covariance, if the fit has one, to the experimental or to a t0 one."""
+        """Return the data with the fit's theory covariance, if any, added to their own.
+
+        Their own is the t0 covariance if `t0` is given, and else the experimental one.
+        """
         theory = self.theory if self.card.theory_errors_in_loss else None
         return combine(self.measurements, t0, theory, only, self.card.norm_threshold)
 
@@ -73,7 +76,7 @@ class Covariances:
         return (matrix + matrix.T) / 2
 
     def subset(self, names: Collection[str]) -> tuple["Covariances", Int[Array, "own"]]:
-        """Return some datasets alone, and the places of their points among all."""
+        """Return some datasets alone, and the indices of their points in the whole data vector."""
         places = by_dataset(self.measurements, np.arange(len(self.t0)))
         chosen = [n for n, m in enumerate(self.measurements) if m.name in names]
         points = np.concatenate([places[n] for n in chosen])

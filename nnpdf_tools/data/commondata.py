@@ -18,7 +18,7 @@ _CORRELATED_WITHIN_DATASET = ("CORR", "THEORYCORR")
 
 @dataclass(frozen=True)
 class Measurement:
-    """The points of a dataset that pass the cuts."""
+    """The central values and the errors of a dataset's points that pass the cuts."""
 
     name: str
     kept: Int[Array, "point"]  # indices before the cuts
@@ -28,7 +28,7 @@ class Measurement:
     nuisances: tuple[str | None, ...]  # one name per source; None where it is uncorrelated
 
     def scaled_to(self, values: Float[Array, "point"]) -> "Measurement":
-        """Return other central values, with the same relative size of multiplicative errors."""
+        """Return a copy with other central values, and multiplicative errors rescaled to them."""
         undefined = (self.central == 0) & self.errors[:, self.multiplicative].any(axis=1)
         if undefined.any():
             raise InputError(
@@ -42,13 +42,14 @@ class Measurement:
 
 
 def by_dataset(measurements: Sequence[Measurement], values: Array) -> list[Array]:
-    """Cut a vector over all the points into one for each measurement."""
+    """Split a vector over all the points into one for each measurement."""
     return np.split(values, np.cumsum([len(measurement.kept) for measurement in measurements])[:-1])
 
 
 def scaled_to(
     measurements: Sequence[Measurement], values: Float[Array, "point"]
 ) -> tuple[Measurement, ...]:
+    """Apply `Measurement.scaled_to` to each measurement, given values for all their points."""
     parts = zip(measurements, by_dataset(measurements, values), strict=True)
     return tuple(measurement.scaled_to(part) for measurement, part in parts)
 
@@ -66,6 +67,7 @@ def read_kinematics(dataset: Dataset) -> list[dict[str, float]]:
 
 
 def read_central(dataset: Dataset) -> Float[Array, "point"]:
+    """Return the central values before the cuts, or zeros for a set that has no data."""
     if dataset.central is None:
         return np.zeros(dataset.size)
     with reading(dataset.central):
@@ -80,6 +82,7 @@ def _one_for_each_point(values: list[Any], dataset: Dataset) -> list[Any]:
 
 
 def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement:
+    """Read the central values and the errors of the `kept` points. SKIP errors are dropped."""
     columns, multiplicative, nuisances = [], [], []
     seen: Counter[str] = Counter()
     for path in dataset.uncertainties:
@@ -110,7 +113,10 @@ def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement
 
 
 def _check_spelling(treatment: str, kind: str) -> None:
-    """Any other type names a shared source, so `uncorr` would correlate the points."""
+    """Refuse an unknown treatment, or a special type that is not in capitals.
+
+    Any other type names a shared source, so `uncorr` would correlate the points.
+    """
     if treatment not in ("ADD", "MULT"):
         raise ValueError(f"a treatment is {treatment}, but must be ADD or MULT")
     if kind != str(kind).upper() in (*_UNCORRELATED, *_CORRELATED_WITHIN_DATASET, "SKIP"):
@@ -118,7 +124,10 @@ def _check_spelling(treatment: str, kind: str) -> None:
 
 
 def _nuisance(kind: str, dataset: str, seen: Counter[str]) -> str | None:
-    """Columns of one dataset are independent sources, even where they have the same type."""
+    """Return the name of a column's nuisance parameter, or None if it is uncorrelated.
+
+    Columns of one dataset are independent sources, even where they have the same type.
+    """
     if kind in _UNCORRELATED:
         return None
     seen[kind] += 1

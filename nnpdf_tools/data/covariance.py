@@ -26,7 +26,9 @@ class NegativeCovariance(InputError):
 
 @dataclass(frozen=True)
 class Block:
-    """Points that are correlated with no others: C = diag(sigma) U diag(lambda) U^T diag(sigma).
+    """One block of the covariance: points that are correlated with none outside it.
+
+        C = diag(sigma) U diag(lambda) U^T diag(sigma)
 
     It is the correlation matrix that is diagonalised, since the errors span many decades.
     """
@@ -38,12 +40,14 @@ class Block:
 
     @cached_property
     def correlation(self) -> Float[Array, "point point"]:
+        """The correlation matrix, U diag(lambda) U^T."""
         return (self.eigenvectors * self.eigenvalues) @ self.eigenvectors.T
 
     def colour(self, z: Float[Array, "point"]) -> Float[Array, "point"]:
-        """Return L z with L L^T = C, where L = diag(sigma) U sqrt(lambda) U^T.
+        """Turn independent standard normal numbers z into noise L z with covariance L L^T = C.
 
-        This square root, unlike the eigenvectors in it, is the same on every machine.
+        L = diag(sigma) U sqrt(lambda) U^T. This square root, unlike the eigenvectors in it, is the
+        same on every machine.
         """
         modes = np.sqrt(self.eigenvalues) * (z @ self.eigenvectors)
         return np.asarray(self.sigma * (self.eigenvectors @ modes))

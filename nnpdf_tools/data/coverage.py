@@ -11,7 +11,7 @@ _RAPIDITIES = ("y", "eta", "abs_y", "abs_eta", "y_ttBar", "y_t", "ystar", "ymax"
 def probed_x_and_q2(point: dict[str, float], process: str) -> list[tuple[float, float]]:
     """Return one (x, Q^2) for DIS, and one for each hadron otherwise: x = M e^(+-y) / sqrt(s).
 
-    A point whose variables do not tell gives none.
+    The list is empty if the point lacks the variables for that.
     """
     if "x" in point and "Q2" in point:
         return [(point["x"], point["Q2"])]

@@ -28,11 +28,13 @@ _SYNONYMS = (("y", "eta"), ("abs_y", "abs_eta"), ("M2", "m_ll2", "m_Z2", "m_W2",
 
 @cache
 def standard_rules() -> tuple[CutRule, ...]:
+    """Return NNPDF's standard cuts, which come with the package."""
     text = files("nnpdf_tools.share").joinpath("standard_cuts.yml").read_bytes()
     return tuple(map(CutRule.model_validate, yaml.load(text, yaml.BaseLoader)))
 
 
 def applies_to(rule: CutRule, dataset: Dataset) -> bool:
+    """Tell whether a rule names this dataset or its process type."""
     return (
         dataset.name in rule.dataset
         or rule.process_type == dataset.process_type
@@ -62,6 +64,7 @@ def kept_points(dataset: Dataset, card: Card, theory: TheoryCard) -> Int[Array, 
 
 
 def holds_in(rule: CutRule, theory: TheoryCard) -> bool:
+    """Tell whether a theory meets a rule's conditions on the order, the scheme and charm."""
     if rule.PTO is not None:
         order = rule.PTO.rstrip("+-!")
         if not _ORDER_TESTS[rule.PTO.removeprefix(order)](theory.PTO, ORDERS.index(order)):

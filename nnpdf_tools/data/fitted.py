@@ -14,7 +14,10 @@ from nnpdf_tools.data.covariance import Block, covariance_blocks
 
 @dataclass(frozen=True)
 class Data:
-    """Every vector runs over all the card's points. One that is held out is in no block."""
+    """Measurements with their factorised covariance.
+
+    Every vector runs over all the card's points. A point that is held out is in no block.
+    """
 
     measurements: tuple[Measurement, ...]
     blocks: tuple[Block, ...]  # for chi2
@@ -22,33 +25,37 @@ class Data:
 
     @cached_property
     def dataset(self) -> Shaped[Array, "point"]:
+        """The name of each point's dataset."""
         return np.concatenate([np.full(len(m.kept), m.name) for m in self.measurements])
 
     @cached_property
     def index(self) -> Int[Array, "point"]:
-        """Each point's place in its dataset before the cuts."""
+        """Each point's index in its dataset before the cuts."""
         return np.concatenate([m.kept for m in self.measurements])
 
     @cached_property
     def included(self) -> Bool[Array, "point"]:
+        """Whether each point enters the chi2, and so is not held out."""
         points = np.concatenate([block.points for block in self.blocks])
         return np.isin(np.arange(len(self.index)), points)
 
     @cached_property
     def central(self) -> Float[Array, "point"]:
-        """A value that is held out is not a number, so any use of it would show."""
+        """The central values. Those held out are NaN, so that any use of them would show."""
         values = np.concatenate([m.central for m in self.measurements])
         return np.where(self.included, values, np.nan)
 
     @property
     def size(self) -> int:
+        """The number of points that are not held out."""
         return int(self.included.sum())
 
     def with_central(self, values: Float[Array, "point"]) -> "Data":
-        """Return other values with the same covariance."""
+        """Return a copy with other central values and the same covariance."""
         return replace(self, measurements=scaled_to(self.measurements, values))
 
     def whiten(self, shifts: Float[Array, "... point"]) -> Float[Array, "... mode"]:
+        """Express shifts of the data as eigenmodes of unit variance, whose squares sum to chi2."""
         columns = shifts.reshape(-1, shifts.shape[-1]).T
         modes = np.vstack([block.whiten(columns[block.points]) for block in self.blocks])
         return modes.T.reshape(*shifts.shape[:-1], -1)
@@ -65,7 +72,7 @@ def combine(
     only: Collection[str] | None = None,
     norm_threshold: float | None = None,
 ) -> Data:
-    """Join datasets, or `only` some of them.
+    """Join datasets, or `only` some of them, and factorise their covariance.
 
     A multiplicative error is rescaled by T0_i / D_i, where T0 is a fixed prediction: scaled by
     the data themselves, it would bias the fit low (arXiv:0912.2276). Without t0, this is the
@@ -80,6 +87,7 @@ def combine(
 
 
 def weights_of(card: Card, data: Data) -> Float[Array, "point"]:
+    """Return each point's weight in the loss: that of its dataset in the card."""
     weights = {given.dataset: given.weight for given in card.dataset_inputs}
     return np.concatenate([np.full(len(m.kept), weights[m.name]) for m in data.measurements])
 

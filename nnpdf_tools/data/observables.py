@@ -23,6 +23,7 @@ class DisObservable:
 
     @property
     def is_cross_section(self) -> bool:
+        """Whether this is a cross section, and not a structure function."""
         return self.kind.startswith("XS")
 
 

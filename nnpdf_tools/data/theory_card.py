@@ -53,7 +53,7 @@ class TheoryCard(BaseModel):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The keys that results depend on. A new comment in the card changes none of them."""
+        """The keys that results depend on, without others such as the card's comments."""
         return self.model_dump(include=set(TheoryCard.model_fields))
 
     @property
@@ -73,10 +73,12 @@ class TheoryCard(BaseModel):
         return dict.fromkeys(("kcThr", "kbThr", "ktThr")[self.MaxNfPdf - 3 :], inf)
 
     def active_flavours(self, q: float) -> int:
+        """Return the number of active quarks at Q in GeV. A quark is active at its threshold."""
         return 3 + sum(q >= threshold for threshold in self.thresholds)
 
 
 def find_theory_card(theory_id: int) -> TheoryCard:
+    """Read the card of one of NNPDF's theories from nnpdf-data."""
     path = package_folder() / "theory_cards" / f"{theory_id}.yaml"
     if not path.is_file():
         raise InputError(f"theory {theory_id} has no card in nnpdf-data. Check its number.")

@@ -17,7 +17,10 @@ _LEVELS = 3  # of the labels: group, dataset, and index before the cuts
 def read_user_covariance(
     path: Path, labels: Sequence[tuple[str, int]], catalogue: Catalogue
 ) -> Float[Array, "point point"]:
-    """Match rows to points by (dataset, index). A dataset that the file lacks gets zeros."""
+    """Read a CSV matrix, and order it by the (dataset, index) `labels` of the fit's points.
+
+    A dataset that the file lacks gets zeros.
+    """
     places, matrix = _parse(path)
     datasets = {dataset for dataset, _ in places}
     for name in sorted(datasets - {dataset for dataset, _ in labels}):

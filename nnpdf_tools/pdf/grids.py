@@ -23,6 +23,7 @@ def stretched(x: Float[Array, "x"] | float, stretch: float = _X_STRETCH) -> Floa
 
 
 def unstretched(y: Float[Array, "x"], stretch: float = _X_STRETCH) -> Float[Array, "x"]:
+    """Return the x whose `stretched` value is y, by Lambert's W function."""
     return np.asarray(lambertw(stretch * np.exp(stretch - y)).real / stretch)
 
 

@@ -12,12 +12,15 @@ _NOT_TEXT = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
 
 
 class Header:
-    """Its keys, read as leniently as LHAPDF does, and its text, which a change leaves alone."""
+    """A header's keys and values, read as leniently as LHAPDF does, and its original text.
+
+    The text is kept so that an update leaves the other lines as they are.
+    """
 
     def __init__(self, content: bytes = b"") -> None:
-        """Raise ValueError if it is not a YAML mapping."""
+        """Parse a header. Raise ValueError if it is not a YAML mapping."""
         self._text = content.decode("utf-8", "surrogateescape")
-        # PyYAML refuses tabs and Latin-1. One blank for each leaves every entry in its place.
+        # PyYAML refuses tabs and Latin-1. A space for each keeps the positions in the text.
         plain = "".join(c if c.isprintable() or c in "\r\n\ufeff" else " " for c in self._text)
         loader = yaml.BaseLoader(plain)
         try:
@@ -35,7 +38,7 @@ class Header:
         ]
 
     def spelling(self, key: str) -> str | None:
-        """Return an entry as it stands in the file."""
+        """Return the text of a key and its value, exactly as it stands in the file."""
         return next((self._text[a:b] for name, a, b in self._places if name == key), None)
 
     def updated(self, entries: Mapping[str, Any]) -> bytes:
@@ -51,11 +54,12 @@ class Header:
 
 
 def one_line(text: str) -> str:
+    """Replace line breaks and other unprintable characters by spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _as_yaml(value: Any) -> str:
-    """Spell a value on one line, in the YAML that every reader of these files agrees on."""
+    """Format a value on one line, in the YAML that every reader of these files agrees on."""
     if isinstance(value, list):
         return f"[{', '.join(map(_as_yaml, value))}]"
     if isinstance(value, float):

@@ -53,7 +53,7 @@ class PdfSet:
     @classmethod
     def read(cls, name: str | os.PathLike[str]) -> "PdfSet":
         """Read a set, given its name, its folder or its run. SET/MEMBER gives one member alone."""
-        # Only a run can tell whether its set is up to date, so this one import points upwards.
+        # Only a run can tell whether its set is up to date, hence this import of a higher layer.
         from nnpdf_tools.rundir.find_sets import find_set
 
         folder, member = find_set(os.fspath(name))
@@ -97,7 +97,7 @@ class PdfSet:
 
     @cached_property
     def error_type(self) -> ErrorType:
-        """How the members make up an error. A set that has too few for that is refused."""
+        """How errors are computed from the members. A set with too few of them is refused."""
         with naming_damage(f"The .info file of {self.name}"):
             return ErrorType.of_set(self.name, self.header, len(self))
 

@@ -20,20 +20,23 @@ _SEPARATOR = re.compile(rb"\n[ \t]*---[ \t\r]*(?=\n|\Z)")
 
 
 def info_path(folder: Path) -> Path:
+    """Return the .info file of the set in this folder."""
     return folder / f"{folder.name}.info"
 
 
 def member_path(folder: Path, member: int) -> Path:
+    """Return the .dat file of one member of the set in this folder."""
     return folder / f"{folder.name}_{member:04d}.dat"
 
 
 def read_info(folder: Path) -> Header:
+    """Read the header of the set in this folder."""
     with naming_damage(info_path(folder)):
         return Header(info_path(folder).read_bytes())
 
 
 def member_settings(path: Path) -> dict[str, Any]:
-    """Return the keys that change a member's values. Its own header comes before the set's."""
+    """Return a member's interpolator and floor. Its own header overrides the set's."""
     keys = read_info(path.parent).values
     with naming_damage(path):
         keys |= Header(_SEPARATOR.split(b"\n" + path.read_bytes(), maxsplit=1)[0]).values

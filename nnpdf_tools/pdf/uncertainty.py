@@ -24,7 +24,7 @@ class Uncertainty(NamedTuple):
 
 @dataclass(frozen=True)
 class ErrorType:
-    """How members make up an error. Member 0 is the central one, even among replicas.
+    """How a set's members give an error. Member 0 is the central one, even among replicas.
 
     A set such as "hessian+as" ends with members that vary other parameters than the PDFs.
     `variations` has an entry for each parameter, which says of each of its members whether the
@@ -117,6 +117,7 @@ def _variation(parameter: str) -> tuple[bool, ...]:
 
 
 def band_of_replicas(replicas: Float[Array, "replica ..."]) -> Float[Array, "3 ..."]:
+    """Return the 16% quantile, the mean and the 84% quantile: the central 68% band."""
     low, high = np.quantile(replicas, [0.16, 0.84], axis=0)
     return np.stack([low, replicas.mean(axis=0), high])
 

@@ -29,7 +29,7 @@ def member_text(subgrids: Sequence[Subgrid], member: int, partons: list[int], ki
 
 
 def as_text(table: Float[Array, "row column"]) -> bytes:
-    """Spell each number as % .7e does, but all at once, which is several times faster."""
+    """Format a table as `% .7e` would, but on whole arrays, which is several times faster."""
     size = np.where(np.abs(table) < _TINY, 0, np.abs(table))
     if not (size < _HUGE).all():
         raise StageError("A PDF that is not finite cannot be written. Leave that member out.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def differences_from(
     run: "Run", path: Path, kind: str, inputs_digest: str | None = None
 ) -> list[str]:
-    """Return what a stored file was made with that this run is not: card keys, or inputs."""
+    """Return the card keys, or else the inputs, in which a stored file differs from this run."""
     content = stored.read(path, kind, ["card", "inputs_digest", "free_keys", "id"])
     if "id" in content:
         check_name(path, content["id"])
@@ -46,7 +46,7 @@ def check_replicas(run: "Run", inputs_digest: str | None = None) -> None:
 
 
 def check_results(run: "Run", inputs_digest: str | None = None) -> None:
-    """Refuse results of another card, or of other inputs than any that are given."""
+    """Refuse results made with another card or, if a digest is given, with other inputs."""
     for path, kind in run.files.results():
         keys = []
         with stored.unless_gone(path):

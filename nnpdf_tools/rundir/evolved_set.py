@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 
 def evolved_set(run: "Run") -> PdfSet:
-    """Return the chosen replicas after their mean. An archived run may have only its export."""
+    """Return the chosen replicas as a set, with their mean as member 0.
+
+    A run that was archived without its evolved replicas is read from its exported set.
+    """
     if not run.files.evolved(0).parent.exists() and is_set_current(run.files, run.files.lhapdf):
         return PdfSet.from_folder(run.files.lhapdf)
     members = run.members
@@ -38,7 +41,10 @@ def evolved_set(run: "Run") -> PdfSet:
 
 
 def write_set(run: "Run") -> int:
-    """Write the run's set unless it is current, a member at a time. Return how many it has."""
+    """Write the run's LHAPDF set unless it is up to date, and return its number of members.
+
+    The members are written one at a time.
+    """
     members = run.members
     if not is_exported(run, members, by := _evolved_by(run, members)):
         (header, grid), total = _header_and_grid(run, members, by), np.zeros(())
@@ -80,7 +86,10 @@ def _checked(run: "Run", replica: int, common: EvolutionGrid) -> Float[Array, "x
 
 
 def _read_back(folder: Path, nodes: EvolutionGrid, mean: Float[Array, "x q parton"]) -> None:
-    """All the members are spelt by the same code, so the mean stands for them."""
+    """Check that member 0 and the header read back as they were written.
+
+    The same code formats all the members, so one is enough.
+    """
     info, grids = read_info(folder).values, read_subgrids(member_path(folder, 0))
     pairs = [
         (np.concatenate([grid.xf[0] for grid in grids], axis=1), mean),

@@ -11,39 +11,47 @@ from nnpdf_tools.storage.digests import digest
 
 @dataclass(frozen=True)
 class RunDirectory:
+    """The paths of the files in a run directory, whether or not they exist yet."""
+
     path: Path
 
     @property
     def card(self) -> Path:
+        """The run's own copy of its card."""
         return self.path / "card.yml"
 
     @property
     def cuts(self) -> Path:
+        """The list of the points that pass the cuts."""
         return self.path / "cuts.json"
 
     @property
     def setup(self) -> Path:
+        """The file with the data, their covariance and the FK tables."""
         return self.path / "setup.h5"
 
     def replica(self, replica: int) -> Path:
+        """Return the file of a finished replica."""
         return self.path / "replicas" / f"replica_{replica:04d}.h5"
 
     def replica_ids(self) -> list[int]:
-        """Return the replicas that have finished, well or badly, in order."""
+        """Return the ids of the replicas that have finished, failed ones included, in order."""
         return _ids_in(self.replica(0).parent)
 
     def checkpoint(self, replica: int) -> Path:
+        """Return the file from which an unfinished replica resumes its training."""
         return self.path / "checkpoints" / self.replica(replica).name
 
     def checkpoint_ids(self) -> list[int]:
+        """Return the ids of the replicas that have a checkpoint, in order."""
         return _ids_in(self.checkpoint(0).parent)
 
     def claim(self, replica: int) -> Path:
-        """The lock of the rank that is training this replica."""
+        """Return the lock file that a rank holds while it trains this replica."""
         return self.lock(self.replica(replica).stem)
 
     def digest(self, replicas: Iterable[int]) -> str:
-        """Fingerprint these replicas, for the files that are made from them."""
+        """Return one digest of these replicas' files, for the outputs that are made from them."""
         return digest(map(self.replica, replicas))
 
     def of_fit(self, fit: int) -> "RunDirectory":
@@ -51,30 +59,37 @@ class RunDirectory:
         return RunDirectory(self.path / "closure" / f"fit_{fit:04d}") if fit else self
 
     def closure_fits(self) -> list["RunDirectory"]:
+        """Return the directories that the fits of a closure test have made so far."""
         return [RunDirectory(folder) for folder in self.path.glob("closure/fit_*")]
 
     @property
     def folds(self) -> Path:
+        """The file with the t0 predictions of each fold of a scan."""
         return self.path / "scan" / "folds.h5"
 
     @property
     def scan_summary(self) -> Path:
+        """The folder with a scan's table, plots and selected cards."""
         return self.path / "scan" / "summary"
 
     def selected_card(self, trial: int) -> Path:
+        """Return the card for a full fit with the settings of a selected trial."""
         return self.scan_summary / f"trial_{trial}.yml"
 
     def trial(self, trial: int) -> Path:
+        """Return the file with one trial's settings and scores."""
         return self.path / "scan" / "trials" / f"trial_{trial:05d}.json"
 
     def trials(self) -> list[Path]:
+        """Return the files of all the trials, finished or not, in the order of their ids."""
         return sorted(self.trial(0).parent.glob("trial_[0-9][0-9][0-9][0-9][0-9].json"))
 
     def lock(self, name: str) -> Path:
+        """Return the lock file of this name, which all the jobs on the run share."""
         return self.path / ".locks" / name
 
     def state(self) -> list[tuple[int, int] | None]:
-        """Return what changes whenever a stage writes a result. It takes no reading."""
+        """Return inodes and times that change whenever a stage writes a result. No file is read."""
         folders = (self.replica(0).parent, self.evolved(0).parent, self.lhapdf)
         found = (path.exists() and path.stat() for path in (self.setup, self.postfit, *folders))
         return [(status.st_ino, status.st_mtime_ns) if status else None for status in found]
@@ -89,31 +104,36 @@ class RunDirectory:
 
     @property
     def postfit(self) -> Path:
+        """The file that records which replicas were chosen, and why others were rejected."""
         return self.path / "postfit.h5"
 
     def evolved(self, replica: int) -> Path:
+        """Return the file with a replica's PDF at all scales."""
         return self.path / "evolved" / self.replica(replica).name
 
     @property
     def closure_summary(self) -> Path:
+        """The folder with a closure test's estimators, table and plot."""
         return self.path / "closure" / "summary"
 
     @property
     def report(self) -> Path:
+        """The folder of the HTML page, with its tables and figures."""
         return self.path / "report"
 
     @property
     def n3fit(self) -> Path:
+        """The folder of the fit as exported for validphys and evolven3fit."""
         return self.path / "n3fit" / self.lhapdf.name
 
     @property
     def lhapdf(self) -> Path:
-        """The set is named after the run, in the letters that LHAPDF's tools accept."""
+        """The folder of the LHAPDF set: the run's name, in letters that LHAPDF's tools accept."""
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)
 
 
 def check_name(path: Path, replica: int) -> None:
-    """Refuse a replica's file under another's name, where it would be taken for that one."""
+    """Refuse a replica's file that is named for another id, and would be taken for that one."""
     if path.name != (own := RunDirectory(path).replica(replica).name):
         raise InputError(
             f"{path} holds replica {replica}, so it was renamed or copied. Give it back the name "

@@ -9,7 +9,10 @@ from nnpdf_tools.rundir.run import Run
 
 
 def future_chi2(run: Run) -> dict[str, Any]:
-    """Use the experimental covariance: a t0 that never saw these data may be far from them."""
+    """Return the chi2 per point of the fitted and the future data, with and without PDF errors.
+
+    It uses the experimental covariance: a t0 that never saw the future data may be far from them.
+    """
     check_spread(run)
     covariances, predictions = run.setup.covariances(run.card), run.predictions
 

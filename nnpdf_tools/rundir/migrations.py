@@ -1,4 +1,4 @@
-"""All that is known of earlier releases' runs: 0.1 and 0.2 wrote format version 1.
+"""Read the runs of earlier releases: 0.1 and 0.2 wrote format version 1.
 
 A file is migrated in memory, each time that it is read. So an old run needs no write access, and
 stays as it is. Version 2 only adds entries, and each is worked out when it is first asked for.
@@ -60,12 +60,18 @@ def _provenance(old: _OldFile) -> str:
 
 
 def _free_keys(old: _OldFile) -> list[str]:
-    """Release 0.1 was always exact, and had no key for it. Its runs may go on either way."""
+    """Return the card keys that an old run may change without a new fit.
+
+    Release 0.1 was always exact, and had no key for it. Its runs may go on either way.
+    """
     return ["exact_hadronic"] if old.writer.startswith("0.1.") else []
 
 
 def _theory_card(old: _OldFile) -> str:
-    """Only the parameters were stored. The rest is in nnpdf-data, unless that card has changed."""
+    """Return the theory's whole card as JSON.
+
+    Only the parameters were stored. The rest is in nnpdf-data, unless that card has changed.
+    """
     theory = TheoryCard.model_validate(old("theory"))
     with suppress(InputError, ImportError):
         if isinstance(theory.ID, int):
@@ -75,13 +81,13 @@ def _theory_card(old: _OldFile) -> str:
 
 
 def _input_facts(old: _OldFile) -> str:
-    """Of the facts, only the theory's parameters and the cuts of the data can be recovered."""
+    """Return the digests of the theory's parameters and the data's cuts: no others were kept."""
     kept = {m["name"]: m["kept"] for m in old("data")["measurements"]}
     return json.dumps(fact_digests([TheoryCard.model_validate(old("theory"))], kept, {}))
 
 
 def _datasets(old: _OldFile) -> list[dict[str, Any]]:
-    """Look each dataset up again. One that has left the catalogue is there without kinematics."""
+    """Describe each dataset from the catalogue. One that has left it gets no kinematics."""
     card, theory = old.card(), TheoryCard.model_validate(old("theory"))
     measurements, positive = old("data")["measurements"], len(card.positivity.posdatasets)
     listed: list[tuple[str, tuple[str, ...], Role, Array]] = [
@@ -140,7 +146,7 @@ _ADDED: dict[str, _Additions] = {
 
 
 def changed_as_a_whole(files: list[Path], setup: Content) -> list[str]:
-    """Say if an input has changed, where release 0.1 kept one fingerprint for all of them."""
+    """Return what has changed among the inputs, for which release 0.1 kept just one digest."""
     is_same = not all(map(Path.is_file, files)) or (
         digest(files, setup["methodologies"]) == setup["inputs_digest"]
     )
@@ -148,7 +154,7 @@ def changed_as_a_whole(files: list[Path], setup: Content) -> list[str]:
 
 
 def old_inputs_digest(run: RunDirectory, digests: list[str], trials: list[str]) -> str | None:
-    """Return the fingerprint of version 1, which has no facts, if the run's results have it."""
+    """Return version 1's digest of the inputs, without facts, if the run's results have it."""
     old = joined(digests, trials)
     stored = (hdf5.read(*result, ["inputs_digest"]) for result in run.results()[:1])
     return old if any(content["inputs_digest"] == old for content in stored) else None

@@ -38,7 +38,7 @@ def write_n3fit_fit(run: Run) -> int:
         for number, member in enumerate(members, start=1):
             (draft / "postfit" / f"replica_{number}").symlink_to(f"../nnfit/replica_{member}")
         log = f"{len(members)} of {len(ids)} replicas were chosen by nnpdf-tools.\n"
-        (draft / "postfit" / "postfit.log").write_text(log)  # validphys takes it for completion
+        (draft / "postfit" / "postfit.log").write_text(log)  # tells validphys that postfit ran
         passed = {"Total": [replica in members for replica in ids]}
         (draft / "postfit" / "veto_count.json").write_text(json.dumps(passed))
         write_provenance(draft, run, members)
@@ -55,7 +55,7 @@ def _is_outdated(fit: str, name: str, changed: set[str]) -> bool:
         return any(
             other.endswith(".exportgrid") or "postfit/replica_" in other for other in changed
         )
-    return name in changed and name.startswith("postfit/")  # that postfit chose other replicas
+    return name in changed and name.startswith("postfit/")  # n3fit's postfit chose others
 
 
 def _runcard(card: Card) -> dict[str, Any]:

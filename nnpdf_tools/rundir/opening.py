@@ -46,7 +46,7 @@ def open_for_stage(card: CardOrRun, output: PathLike | None = None) -> "Run":
 
 
 def locate_run(card_or_run: Path, output: Path | None = None) -> "Run":
-    """Take a card, whose run is `output` or ./<its stem>/, or take a run directory."""
+    """Return the run of a card or of a run directory. A card's is `output`, or ./<its stem>/."""
     if card_or_run.is_dir():
         source, default = RunDirectory(card_or_run).card, card_or_run
     else:

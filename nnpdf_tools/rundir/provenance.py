@@ -35,6 +35,7 @@ def _versions() -> dict[str, str]:
 
 
 def origin(card: Card) -> dict[str, Any]:
+    """Return the card with all its defaults, and the versions of Python and the libraries."""
     return {"card": card.model_dump(mode="json", exclude_none=True), "versions": _versions()}
 
 
@@ -48,7 +49,10 @@ def stamp(card: Card, inputs_digest: str) -> dict[str, str]:
 
 
 def write_provenance(folder: Path, run: "Run", members: Iterable[int] = ()) -> None:
-    """Such a folder gets published, so files are named without their place on this machine."""
+    """Write provenance.json into an output folder: the card, the versions and the inputs.
+
+    Such a folder gets published, so files are named without their full paths.
+    """
     setup = stored.read(
         run.files.setup, "set-up", ["inputs_digest", "input_files", "input_digests"]
     )
@@ -68,7 +72,7 @@ def _versions_of(replica: Path) -> Any:
 
 
 def _short_name(name: str) -> str:
-    """Keep the folder where it tells one dataset's data.yaml from another's, or names a set."""
+    """Return a file's name, with its folder only for a dataset's YAML or for SET/MEMBER."""
     path = Path(name)
     return "/".join(path.parts[-2 if path.suffix == ".yaml" or path.name.isdecimal() else -1 :])
 

@@ -69,13 +69,13 @@ class SetupSources:
     datasets: list[Description]  # the data, and then the constraints
     input_files: Shaped[Array, "file"]
     input_digests: Shaped[Array, "file"]
-    input_facts: str  # as JSON, the fingerprints of all that is not a whole file
+    input_facts: str  # as JSON, the digests of the inputs that are not whole files
     search_paths: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Replica:
-    """A finished replica. One that failed has no PDF, and none of the figures that need one."""
+    """A finished replica. One that failed has no PDF, and so no prediction or chi2."""
 
     id: int
     status: str
@@ -96,7 +96,7 @@ class Replica:
 
 
 def search_paths() -> dict[str, str]:
-    """Return the variables that are set, of those that say where inputs are."""
+    """Return those environment variables that are set and say where to look for inputs."""
     names = ("NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH")
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
@@ -106,6 +106,7 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 def data_content(data: Data) -> dict[str, Any]:
+    """Turn data and their covariance into the dicts and arrays that an HDF5 file can hold."""
     content = {
         name: records and [_fields(record) for record in records]
         for name, records in _fields(data).items()
@@ -116,6 +117,7 @@ def data_content(data: Data) -> dict[str, Any]:
 
 
 def data_from(content: dict[str, Any]) -> Data:
+    """Rebuild the data from what `data_content` returned."""
     measurements = tuple(
         Measurement(**m | {"nuisances": tuple(str(name) or None for name in m["nuisances"])})
         for m in content.pop("measurements")
@@ -171,14 +173,17 @@ def _of_setup(path: Path, keys: list[str]) -> dict[str, Any]:
 
 
 def write_replica(path: Path, origin: dict[str, str], replica: Replica) -> None:
+    """Write a finished replica, with the entries of `provenance.stamp` as its `origin`."""
     stored.write(path, "replica", _fields(replica) | origin)
 
 
 def read_replica(path: Path) -> Replica:
+    """Read the file of one finished replica."""
     return Replica(**stored.read(path, "replica", [field.name for field in fields(Replica)]))
 
 
 def read_replicas(files: RunDirectory, ids: Iterable[int]) -> Iterator[Replica]:
+    """Yield the replicas with these ids, and refuse a file that was renamed."""
     for number in ids:
         replica = read_replica(files.replica(number))
         check_name(files.replica(number), replica.id)

@@ -74,7 +74,7 @@ class Run:
 
     @property
     def setup(self) -> Setup:
-        """The data, covariance and FK tables that were fitted with."""
+        """The data, covariance and FK tables that the fit used."""
         return self._cached("setup", self._read_setup)
 
     @property

@@ -1,4 +1,4 @@
-"""What is out of date. Each output records the digest of what it was made from:
+"""Find the outputs that are out of date. Each records the digest of what it was made from:
 
     postfit.h5           replicas_digest   every replica of the run
     evolved/replica.h5   replicas_digest   that replica
@@ -38,7 +38,7 @@ MADE_FROM = ".made-from"
 
 
 def chosen_replicas(run: "Run") -> list[int]:
-    """Return the replicas that postfit chose, if it has seen the replicas as they are now."""
+    """Return the ids that postfit chose. Refuse if the replicas have changed since."""
     check_replicas(run)
     if not (files := run.files).postfit.exists():
         raise InputError(f"{files.path} has no chosen replicas. Run `nnpdf postfit` first.")
@@ -68,7 +68,7 @@ def unevolved(run: "Run", members: list[int], by: str | None = None) -> list[int
 
 
 def evolved_by(run: "Run", members: list[int]) -> str | None:
-    """Return the program or operator that all these replicas are evolved by, if there is one."""
+    """Return the program or operator that evolved all these replicas, or None if there is none."""
     if unevolved(run, members[:1]):
         return None
     by = str(stored.read(run.files.evolved(members[0]), "evolved", ["evolved_by"])["evolved_by"])
@@ -84,7 +84,7 @@ def fault_of(
 
 
 def is_set_current(run: RunDirectory, folder: Path) -> bool:
-    """Tell whether a set is there, and nothing shows it to be other than the run's chosen one."""
+    """Tell whether a set exists and, as far as can be checked, has the run's chosen replicas."""
     if not info_path(folder).is_file():
         return False
     header = readable_header(folder)
@@ -125,7 +125,7 @@ def is_exported(run: "Run", members: list[int], by: str) -> bool:
 
 
 def report_digest(run: "Run", members: list[int], against: Path | None) -> str:
-    """Return the fingerprint of all that the report shows."""
+    """Return the digest of all that the report shows."""
     files = run.files
     shown = [files.postfit, *map(files.evolved, members), *files.trials()]
     for folder in (files.scan_summary, files.closure_summary, *filter(None, [against])):

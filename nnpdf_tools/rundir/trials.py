@@ -17,6 +17,7 @@ Trial = dict[str, Any]
 
 
 def write_trial(files: RunDirectory, trial: Trial) -> None:
+    """Write a trial's JSON file atomically, replacing any earlier one."""
     content = {"format_version": FORMAT_VERSION, "writer": __version__, "trial": trial}
     write_text(files.trial(trial["id"]), json.dumps(content, indent=1, allow_nan=False) + "\n")
 
@@ -38,14 +39,16 @@ def read_trials(files: RunDirectory) -> list[Trial]:
 
 
 def finished(trials: Iterable[Trial]) -> list[Trial]:
+    """Return the trials that have a result, failed ones included."""
     return [trial for trial in trials if trial["status"] != PROPOSED]
 
 
 def select_trials(trials: Sequence[Trial], count: int) -> list[Trial]:
-    """Of the trials within one sigma of the lowest held-out chi2, take those of largest phi2.
+    """Select up to `count` trials: those of largest phi2 within one sigma of the lowest chi2.
 
-    Sigma is the spread of that chi2 over the best trial's replicas. With one replica there is
-    neither a spread nor a phi2, and only the best trial is left.
+    Both are of the held-out data, and sigma is the spread of chi2 over the best trial's replicas
+    (arXiv:2410.16248). With one replica there is neither a spread nor a phi2, and only the best
+    trial is left.
     """
     good = [trial for trial in trials if trial["status"] == "ok"]
     if not good:

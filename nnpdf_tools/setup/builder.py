@@ -43,7 +43,10 @@ from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied
 
 
 class SetupBuilder:
-    """Making one finds every input, and reports all that is missing. It writes nothing."""
+    """Builds a run's set-up, without writing the set-up file.
+
+    Creating a builder finds every input, reports all that are missing, and writes nothing.
+    """
 
     def __init__(self, run: Run) -> None:
         self._run, card, errors = run, run.card, ErrorCollector()
@@ -78,9 +81,10 @@ class SetupBuilder:
 
     def _facts(self) -> dict[str, str]:
         inputs = self._inputs
-        entries = [selection.dataset for selection in inputs.data + inputs.constraints]
+        datasets = [selection.dataset for selection in inputs.data + inputs.constraints]
         metadata = {
-            f"the metadata of {e.name}": [e.process, e.recipe and asdict(e.recipe)] for e in entries
+            f"the metadata of {d.name}": [d.process, d.recipe and asdict(d.recipe)]
+            for d in datasets
         }
         headers = {
             f"the .info file of {name}": member_settings(path) for name, path in inputs.pdfs.items()

@@ -23,7 +23,11 @@ _MOST_NAMED = 5
 
 
 def is_set_up(run: Run) -> bool:
-    """Tell whether to go on with the set-up file. Refuse where that could mislead."""
+    """Tell whether the run's set-up file can be used for this card.
+
+    If inputs have changed since the run was fitted, a card is refused, and a run directory goes on
+    with its stored inputs.
+    """
     if not run.files.setup.exists() or differences_from(run, run.files.setup, "set-up"):
         return False
     recorded = stored.read(run.files.setup, "set-up", _ABOUT_INPUTS)
@@ -36,21 +40,21 @@ def is_set_up(run: Run) -> bool:
             files, facts = builder.files, builder.facts
     known = json.loads(recorded["input_facts"])
     changed = _changed_files(files, recorded)
-    changed += [name for name, mark in facts.items() if known.get(name, mark) != mark]
+    changed += [name for name, digest in facts.items() if known.get(name, digest) != digest]
     is_old = bool(facts) and recorded.version < stored.FORMAT_VERSION
     if not run.files.results() and (changed or is_old or any(map(_is_outdated, files))):
         return False
     if changed:
         more = f" and {len(changed) - _MOST_NAMED} more" * (len(changed) > _MOST_NAMED)
-        news = (
+        message = (
             f"{', '.join(changed[:_MOST_NAMED])}{more} changed since {run.files.path} was fitted."
         )
         if not run.is_given_as_directory:
             raise InputError(
-                f"{news} Start a new run with -o, or give {run.files.path} in place of the card "
+                f"{message} Start a new run with -o, or give {run.files.path} in place of the card "
                 "to go on with the inputs that it has stored."
             )
-        note_once(f"{news} The run goes on with the inputs that it has stored.")
+        note_once(f"{message} The run goes on with the inputs that it has stored.")
     return True
 
 
@@ -61,7 +65,7 @@ def _is_outdated(file: Path) -> bool:
 
 
 def _changed_files(files: list[Path], recorded: stored.Content) -> list[str]:
-    """A file that is absent has not changed."""
+    """Return the input files whose content has changed. An absent file does not count."""
     if not len(recorded["input_digests"]):
         return changed_as_a_whole(files, recorded)
     present = [file for file in dict.fromkeys(files) if file.is_file()]

@@ -11,6 +11,7 @@ from nnpdf_tools.storage.atomic import write_editable
 
 
 def record_cuts(run: Run, inputs: Inputs) -> dict[str, Any]:
+    """Write cuts.json and the run's copy of the card, and return the points that are kept."""
     result = {
         "ndata": sum(len(selection.kept) for selection in inputs.data),
         "datasets": _by_name(inputs.data),

@@ -47,6 +47,8 @@ class InstalledTheory(NamedTuple):
 
 @dataclass(frozen=True)
 class Inputs:
+    """All that a card names, as it was found: datasets with their cuts, theories and PDF sets."""
+
     catalogue: Catalogue
     theory: TheoryCard
     data: list[CutDataset]
@@ -103,7 +105,7 @@ def find_inputs(
 
 
 def changed_cuts(run: Run, inputs: Inputs) -> str | None:
-    """Say so if other points pass the cuts now than the run has stored for this card."""
+    """Return a message if the cuts now keep other points than the run's set-up has."""
     if run.files.setup.exists() and not differences_from(run, run.files.setup, "set-up"):
         stored = read_setup(run.files.setup).data.measurements
         for then, now in zip(stored, inputs.data, strict=True):
@@ -113,12 +115,16 @@ def changed_cuts(run: Run, inputs: Inputs) -> str | None:
 
 
 def check_same_points(run: Run, inputs: Inputs) -> None:
-    if news := changed_cuts(run, inputs):
-        raise InputError(f"{news} Start a new run with -o.")
+    """Refuse to go on if the cuts have changed since the run was set up."""
+    if message := changed_cuts(run, inputs):
+        raise InputError(f"{message} Start a new run with -o.")
 
 
 def _find_pdf(run: Run, name: str) -> Path:
-    """The run's own set comes last, since a fit cannot be made from its own result."""
+    """Return the file of a PDF that the card names.
+
+    The run's own set is searched last, since a fit cannot be made from its own result.
+    """
     beside, is_own = [run.files.lhapdf.parent], name.split("/")[0] == run.files.lhapdf.name
     return find_member(name, last=beside) if is_own else find_member(name, first=beside)
 
@@ -166,7 +172,7 @@ def _cut(dataset: Dataset, card: Card, theories: list[TheoryCard]) -> Int[Array,
 
 
 def _check_rule_targets(card: Card, catalogue: Catalogue, errors: ErrorCollector) -> None:
-    """A misspelt target or condition would leave points in the fit that were meant to be cut."""
+    """Report a cut's misspelt target or condition, which would leave its points in the fit."""
     rules = card.added_filter_rules
     for name in [*card.drop_internal_rules, *(name for rule in rules for name in rule.dataset)]:
         errors.attempt(catalogue.find, name)
@@ -197,5 +203,5 @@ def _note_rules_without_effect(
             ids = " or ".join(str(theory.ID) for theory in theories)
             note_once(f"added_filter_rules[{number}] has no effect in theory {ids}.")
     with_rules = {name for rule in standard_rules() for name in rule.dataset}
-    for name in sorted(set(card.drop_internal_rules) - (with_rules & {e.name for e in datasets})):
+    for name in sorted(set(card.drop_internal_rules) - (with_rules & {d.name for d in datasets})):
         note_once(f"drop_internal_rules has no effect on {name}.")

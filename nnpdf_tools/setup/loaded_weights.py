@@ -17,7 +17,7 @@ EVERY_REPLICA = "all"
 
 
 def find_loaded_weights(card: Card) -> dict[str, Path]:
-    """Return the replica files whose weights the card starts from, by the id that they serve."""
+    """Return the replica files to start from, by the id of the replica that each one starts."""
     if card.load:
         if not Path(card.load).is_file():
             raise InputError(f"{card.load} is not a file. Set load to the file of a replica.")

@@ -67,7 +67,10 @@ def _loss(trial: dict[str, Any]) -> float:
 
 
 def _n3fit_settings(values: dict[str, Any]) -> dict[str, Any]:
-    """n3fit may store one activation for all the hidden layers, and keys that are its own."""
+    """Convert an n3fit trial to `parameters`, dropping the keys that only n3fit has.
+
+    n3fit may store one activation for all the hidden layers.
+    """
     values = values.get("parameters", values)
     settings = {key: value for key, value in values.items() if key in Parameters.model_fields}
     if isinstance(activation := settings["activation_per_layer"], str):

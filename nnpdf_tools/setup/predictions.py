@@ -27,6 +27,7 @@ def read_observables(theory: InstalledTheory, cuts: list[CutDataset]) -> Iterato
 def predict_all(
     theory: InstalledTheory, cuts: list[CutDataset], pdfs: Sequence[PdfSet]
 ) -> Float[Array, "pdf point"]:
+    """Return the predictions of member 0 of each set, for all the points of these datasets."""
     pairs = zip(read_observables(theory, cuts), cuts, strict=True)
     return np.hstack([[predict(s, o, pdf, theory.card.Q0) for pdf in pdfs] for o, s in pairs])
 
@@ -34,6 +35,7 @@ def predict_all(
 def predict(
     cut: CutDataset, observable: Observable, pdf: PdfSet, q0: float
 ) -> Float[Array, "point"]:
+    """Convolve a dataset's FK tables with member 0 at Q0. Refuse a zero or non-finite result."""
     tables = pack([observable], np.eye(len(EVOLUTION)))
     xf = pdf.xf(tables.x, q0)[0] @ PARTONS_TO_EVOLUTION.T
     with np.errstate(divide="ignore", invalid="ignore"):

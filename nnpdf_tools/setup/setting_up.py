@@ -1,7 +1,7 @@
 """Make a run's set-up file once, however many jobs ask for it.
 
 Of the jobs on one run, one at a time holds the lock `setup` to change it. Those that fit share the
-lock `fitting`, and while any does, the run stays with its card.
+lock `fitting`, and while any does, the run's card cannot be replaced.
 """
 
 from typing import BinaryIO
@@ -37,7 +37,7 @@ def set_up(run: Run) -> None:
 
 
 def hold_setup(run: Run) -> BinaryIO:
-    """Keep the run for this card, until the file that is returned is closed."""
+    """Keep other jobs from changing the run's card, until the returned file is closed."""
     with lock(run.files.lock("setup")):
         check_unchanged(run, run.files.setup, "set-up")
         keep_card(run)
@@ -45,6 +45,7 @@ def hold_setup(run: Run) -> BinaryIO:
 
 
 def check_nobody_fits(run: Run) -> None:
+    """Refuse to change the set-up while another job is fitting with it."""
     if (free := try_lock(run.files.lock("fitting"))) is None:
         raise InputError(
             f"Another job is fitting {run.files.path} with another card or other inputs than "

@@ -1,4 +1,4 @@
-"""The replicas that a rank has in hand: it holds the lock of each, and saves its progress."""
+"""The replicas that a rank is training: their locks and their checkpoints."""
 
 from typing import BinaryIO
 
@@ -13,16 +13,22 @@ _STATE_LAYOUT = 1  # raise it with any change to the trainer's state, or to what
 
 
 class ClaimedReplicas:
-    """A replica is known by its fit and its id. A killed job's replicas are free again."""
+    """The replicas whose locks this rank holds, so that no other rank trains them.
+
+    A replica is known by its fit and its id. A killed job's replicas are free again.
+    """
 
     def __init__(self, run: Run, stamp: dict[str, str], trainer: str) -> None:
-        """Only the same `trainer` would go on from a checkpoint to the same result."""
+        """`trainer` describes how replicas are trained.
+
+        A checkpoint of another trainer is not used, since it would lead to another result.
+        """
         self._run, self._stamp = run, stamp
         self._trainer = f"nnpdf-tools {__version__}, layout {_STATE_LAYOUT}, {trainer}"
         self._locks: dict[tuple[int, int], BinaryIO] = {}
 
     def claim(self, fit: int, replica: int) -> bool:
-        """Tell whether the replica is neither finished nor another's, and so now this rank's."""
+        """Lock a replica for this rank. Return False if it is finished, or another rank has it."""
         files = self._run.files.of_fit(fit)
         if files.replica(replica).exists() or not (held := try_lock(files.claim(replica))):
             return False
@@ -32,6 +38,7 @@ class ClaimedReplicas:
         return not is_finished
 
     def saved(self, fit: int, replica: int) -> Progress | None:
+        """Return a replica's checkpoint, if it has one of the same card, inputs and trainer."""
         path = self._run.files.of_fit(fit).checkpoint(replica)
         digest = self._stamp["inputs_digest"]
         if not path.exists() or differences_from(self._run, path, "checkpoint", digest):
@@ -41,6 +48,7 @@ class ClaimedReplicas:
         return Progress(recorded["state"], recorded["history"]) if is_usable else None
 
     def save(self, fit: int, replica: int, progress: Progress) -> None:
+        """Write a replica's checkpoint."""
         content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
         content["of"] = [fit, replica]
         stored.write(
@@ -48,12 +56,13 @@ class ClaimedReplicas:
         )
 
     def finish(self, fit: int, replica: int) -> None:
-        """Call this once the replica's file is written."""
+        """Delete a replica's checkpoint and release its lock, once its own file is written."""
         files = self._run.files.of_fit(fit)
         with self._locks.pop((fit, replica)):
             files.checkpoint(replica).unlink(missing_ok=True)
             files.claim(replica).unlink(missing_ok=True)
 
     def close(self) -> None:
+        """Release all the locks, and leave the checkpoints for a later job."""
         while self._locks:
             self._locks.popitem()[1].close()

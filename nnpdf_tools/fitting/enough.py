@@ -19,6 +19,7 @@ _TRIES_BEFORE_GIVING_UP = 16
 
 
 def fit_enough(run: Run, fit: FitJob, thresholds: Thresholds) -> dict[str, Any]:
+    """Fit in rounds until the card's number of replicas pass, and then do postfit."""
     ranks, wanted = world(), run.card.replicas
     tried, target = 0, min(ceil(_SPARE * wanted), MAX_REPLICAS)
     while target > tried:
@@ -29,7 +30,7 @@ def fit_enough(run: Run, fit: FitJob, thresholds: Thresholds) -> dict[str, Any]:
 
 
 def _next_target(run: Run, tried: int, thresholds: Thresholds) -> int:
-    """Return how many replicas the run should have, going by the share that has passed."""
+    """Return how many replicas to have after the next round, from the pass rate so far."""
     passed, rejected = judge_replicas(run, thresholds)
     lacking, rate = run.card.replicas - len(passed), len(passed) / (len(passed) + len(rejected))
     if lacking <= 0:

@@ -24,7 +24,7 @@ Wanted = list[tuple[int, int]]  # each replica's fit, which is 0 outside a closu
 
 
 class FitJob:
-    """Fits replicas of a run. All the ranks make one, and call it together."""
+    """Fits the replicas of a run. Every rank creates one, and all call its methods together."""
 
     def __init__(self, run: Run, stack_width: int | None = None) -> None:
         world().once(lambda: set_up(run))
@@ -39,7 +39,7 @@ class FitJob:
         return {"run": str(files.path), "replicas": sorted(rows, key=lambda row: row["id"])}
 
     def train(self, ids: Sequence[int], fits: Sequence[int] = (0,)) -> None:
-        """Return when these replicas have finished, here or in other jobs."""
+        """Train the missing replicas of these fits, and wait for any that other jobs have."""
         ranks, files = world(), self._run.files
 
         def missing() -> Wanted:
@@ -70,11 +70,14 @@ class FitJob:
                     self._train_or_save(wanted, report)
                 else:
                     report()
-                    sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has the rest may yet be killed
+                    sleep(_SECONDS_BETWEEN_LOOKS)  # the job that has the rest may be killed
             show(total)
 
     def _train_or_save(self, wanted: Wanted, report: Callable[..., None]) -> None:
-        """Each rank starts on its own share, and then helps with the others' from their ends."""
+        """Train these replicas, or save checkpoints if asked to stop.
+
+        Each rank starts on its own share, and then takes the others' from the end of the list.
+        """
         ranks = world()
 
         def meanwhile() -> None:
@@ -88,4 +91,4 @@ class FitJob:
 
                 self._worker = self._worker or Worker(self._run, self._stack_width)
                 self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
-            ranks.wait(meanwhile)  # the first rank to leave would have the others killed
+            ranks.wait(meanwhile)  # a rank that exits early would get the others killed

@@ -38,22 +38,22 @@ def rejected_replicas(
     replicas: Iterable[Replica], card: Card, setup: Setup, thresholds: Thresholds
 ) -> dict[int, str]:
     """Return the reason for each replica that failed or is vetoed."""
-    basis, figures, failed = Basis.of(card.fitting), {}, {}
+    basis, metrics, failed = Basis.of(card.fitting), {}, {}
     for replica in replicas:
         if (xf := replica.xf) is None or (chi2 := replica.chi2_per_point) is None:
             failed[replica.id] = replica.status
         elif broken_sum_rule(xf, basis):
             failed[replica.id] = "too sharp for the x grid"
         else:
-            figures[replica.id] = VetoMetrics(
+            metrics[replica.id] = VetoMetrics(
                 chi2, arc_lengths(xf, basis), integrability(xf, basis)
             )
-    vetoed = veto(figures, basis, spread_of_loss(card, setup.data), thresholds)
+    vetoed = veto(metrics, basis, spread_of_loss(card, setup.data), thresholds)
     return dict(sorted((failed | vetoed).items()))
 
 
 def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[str, Any]:
-    """Keep the first `keep` replicas that pass, or all of them."""
+    """Choose the first `keep` replicas that pass, or all that do, and write postfit.h5."""
     passed, rejected = judge_replicas(run, thresholds)
     fitted = sorted([*passed, *rejected])
     if len(passed) < (keep or 1):

@@ -22,12 +22,14 @@ from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.training.ensemble import Ensemble, FittedReplica, ReplicaInput
 from nnpdf_tools.training.model import Weights
 
-# Closure fits number their random streams apart, so that no two share any noise.
+# Each closure fit has its own range of random streams, so that no two share any noise.
 _IDS_PER_FIT = MAX_REPLICAS + 1
 _SECONDS_BETWEEN_SAVES = 300  # for a job that is killed with no warning
 
 
 class Worker:
+    """Trains replicas on one rank, and writes their files."""
+
     def __init__(self, run: Run, stack_width: int | None = None) -> None:
         self._run, self._stack_width = run, stack_width
         self.setup = read_setup(run.files.setup)
@@ -46,6 +48,7 @@ class Worker:
         return lru_cache(1)(closure_data(card, setup.data, setup.t0, setup.theory_covariance))
 
     def ensemble(self, methodology: int = 0) -> Ensemble:
+        """Return the trainer of one trial of `trial_specs`, or of the card. Each is built once."""
         if methodology not in self._ensembles:
             card = self._run.card
             if self.setup.methodologies:
@@ -70,10 +73,11 @@ class Worker:
         wanted: list[tuple[int, int]],
         report: Callable[[int], None],
     ) -> None:
+        """Train replicas that share their hyperparameters, saving checkpoints now and then."""
         run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
         claimed, saved_at = ClaimedReplicas(run, origin, ensemble.recipe), monotonic()
 
-        def given(fit: int, replica: int) -> ReplicaInput:
+        def replica_input(fit: int, replica: int) -> ReplicaInput:
             start, saved = _start(self.setup.starts, replica), claimed.saved(fit, replica)
             data = self._closure_data(fit) if fit else self.setup.data
             return ReplicaInput(
@@ -90,7 +94,9 @@ class Worker:
                     claimed.save(running.group, running.replica % _IDS_PER_FIT, progress)
             return pause
 
-        inputs = (given(*w) for w in wanted if not stop_requests.pending and claimed.claim(*w))
+        inputs = (
+            replica_input(*w) for w in wanted if not stop_requests.pending and claimed.claim(*w)
+        )
         with closing(claimed):
             for fitted in ensemble.fit(inputs, save_now_and_then):
                 replica, fit = self._replica(fitted, ensemble.width), fitted.given.group
@@ -125,7 +131,10 @@ class Worker:
 
 
 def _start(starts: Mapping[str, list], replica: int) -> Weights | None:
-    """Replicas beyond the members of a loaded fit start from them again, in turn."""
+    """Return the loaded weights that a replica starts from, if the card loads any.
+
+    If the loaded fit has too few replicas, they are used again in turn.
+    """
     if not starts:
         return None
     *layers, exponents = starts.get(EVERY_REPLICA) or starts[str((replica - 1) % len(starts) + 1)]

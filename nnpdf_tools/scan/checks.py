@@ -5,6 +5,7 @@ from nnpdf_tools.errors import InputError
 
 
 def check_scan(card: Card, source: str) -> None:
+    """Raise InputError unless the card has a usable `hyperscan_config` and `kfold`."""
     from nnpdf_tools.scan.search_space import scans_something  # only rank 0 needs hyperopt
 
     if card.hyperscan_config is None or card.kfold is None:

@@ -32,7 +32,7 @@ from nnpdf_tools.storage.locks import lock
 
 
 class FoldFitter:
-    """All the ranks make one, and call it together."""
+    """Fits and scores the folds of a trial. Every rank creates one, and all call it together."""
 
     def __init__(self, run: Run, stack_width: int | None) -> None:
         card = run.card
@@ -82,7 +82,7 @@ class FoldFitter:
             return np.asarray(ranks.once(lambda: stored.read(path, "folds", ["t0"])["t0"]))
 
     def _t0_of_each_fold(self) -> Float[Array, "fold point"]:
-        """With t0pdfset: auto, each fold finds its own T0, from the data that it fits."""
+        """Return each fold's T0. With `t0pdfset: auto`, it is found from the data the fold fits."""
         card, folds = self._run.card, list(range(len(self._kfold.partitions)))
         if not card.datacuts.t0_is_fitted or card.closure:
             return np.array([self._setup.t0 for _ in folds])
@@ -92,7 +92,7 @@ class FoldFitter:
         return np.array([t0 for _, t0 in sorted(world().gather(found), key=lambda pair: pair[0])])
 
     def fit(self, parameters: Parameters) -> list[list[FoldReplica]]:
-        """Rank 0 gets the replicas of each fold that have a result."""
+        """Fit every fold with these parameters. Rank 0 gets each fold's successful replicas."""
         ranks, card = world(), self._run.card.model_copy(update={"parameters": parameters})
         folds = range(len(self._folds))
         wanted = ranks.share([(fold, n + 1) for fold in folds for n in range(card.replicas)])
@@ -102,6 +102,7 @@ class FoldFitter:
         return [[replica for group, replica in fitted if group == fold] for fold in folds]
 
     def score(self, parameters: Parameters) -> dict[str, Any]:
+        """Fit every fold with these parameters, and return the trial's status and scores."""
         start, card = monotonic(), self._run.card
         folds = self.fit(parameters)
         notice(f"Fitted the folds in {monotonic() - start:.0f} s.")
@@ -118,7 +119,10 @@ class FoldFitter:
 
 
 def _fitted_data(card: Card, setup: Setup, fold: int) -> Callable[[Array | None], Data]:
-    """Give a fold's data for any T0. Held-out points go before the covariance is factorised."""
+    """Return a function from T0 to the data that a fold fits.
+
+    Held-out points are removed before the covariance is factorised.
+    """
     assert card.kfold is not None, "the card was checked"
     partition = card.kfold.partitions[fold]
     only = card.fitted.difference(() if partition.overfit else partition.datasets)

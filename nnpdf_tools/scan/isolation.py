@@ -12,9 +12,10 @@ T = TypeVar("T")
 
 
 def isolated(function: Callable[..., T], *arguments: Any) -> T:
-    """The process is forked from one that has imported TensorFlow, so it starts at once.
+    """Call a function in a new process, and return its result.
 
-    It is no rank of the job: it must not call `world()`, nor print notices.
+    The process is forked from one that has imported TensorFlow, so it starts at once. It is not a
+    rank of the job: it must not call `world()`, nor print notices.
     """
     context = get_context("forkserver")
     context.set_forkserver_preload(["nnpdf_tools.training.t0"])
@@ -38,7 +39,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def leave_if_orphaned(*_: object) -> None:
-    """Call this now and then in the work, so that it does not outlive a job that was killed."""
+    """End an isolated process whose job was killed. Call this now and then during the work."""
     if (parent := parent_process()) and not parent.is_alive():
         raise BrokenPipeError
 

@@ -9,19 +9,24 @@ from nnpdf_tools.storage.locks import lock, try_lock
 
 
 class TrialQueue:
-    """A job holds a trial's lock while it fits it. A killed job's trial is thus free again."""
+    """Hands out a scan's unfinished trials, each to one job at a time.
+
+    A job holds a trial's lock while it fits it, so a killed job's trial is free again.
+    """
 
     def __init__(self, run: Run, trials: int) -> None:
         self._run, self._wanted = run, set(range(1, trials + 1))
         self._held: BinaryIO | None = None
 
     def has_work(self) -> bool:
+        """Tell whether any trial is unfinished, even one that another job is fitting."""
         return bool(self._unfinished(read_trials(self._run.files)))
 
     def _unfinished(self, trials: list[Trial]) -> list[int]:
         return sorted(self._wanted - {trial["id"] for trial in finished(trials)})
 
     def claim(self) -> Trial | None:
+        """Lock the first free trial, if any, and return it. A new one gets its settings here."""
         from nnpdf_tools.scan.search_space import propose
 
         files, card = self._run.files, self._run.card
@@ -40,6 +45,7 @@ class TrialQueue:
         return None
 
     def finish(self, trial: Trial) -> None:
+        """Write the claimed trial's result, and release its lock."""
         assert self._held is not None, "the trial was claimed"
         with lock(self._run.files.lock("scan")), self._held:
             write_trial(self._run.files, trial)

@@ -21,7 +21,7 @@ _SMALL_X = np.logspace(-6, -4, 100)
 
 @dataclass(frozen=True)
 class FoldReplica:
-    """A replica that has a result."""
+    """A successful replica of one fold, with all that scoring needs."""
 
     id: int
     prediction: Float[Array, "point"]
@@ -31,7 +31,12 @@ class FoldReplica:
 
 
 def penalty(name: str, replica: FoldReplica, settings: Parameters, basis: Basis) -> float:
-    """Penalise a flat small-x limit, a fit that ends far from its last epoch, or no integral."""
+    """Return one of a replica's penalties.
+
+    saturation: Sigma or g is flat in log x, from x = 1e-6 to 1e-4.
+    patience: the replica stops far from the last epoch.
+    integrability: V, V3, V8, T3 or T8 does not vanish at small x.
+    """
     if name == "saturation":
         xf = interpolate(in_components(replica.xf, ("sng", "g")), _SMALL_X)
         slope = np.diff(xf, axis=0) / np.diff(np.log10(_SMALL_X))[:, None]
@@ -44,6 +49,7 @@ def penalty(name: str, replica: FoldReplica, settings: Parameters, basis: Basis)
 
 
 def statistic(name: str, values: Sequence[float] | Array, proportion: float) -> float:
+    """Combine losses by their mean, maximum or spread, or the mean of the lowest `proportion`."""
     if name == "average_best":
         return float(np.mean(np.sort(values)[: _share(len(values), proportion)]))
     return float({"average": np.mean, "best_worst": np.max, "std": np.std}[name](values))  # type: ignore[operator]
@@ -61,7 +67,10 @@ def score_trial(
     replicas: int,
     basis: Basis,
 ) -> dict[str, Any]:
-    """A trial fails if most of a fold's replicas do, or if a fold is above the threshold."""
+    """Return a trial's status, its loss, and its held-out chi2 and phi2.
+
+    A trial fails if most of a fold's replicas do, or if a fold is above the threshold.
+    """
     counts = [len(fold) for fold in folds]
     if 2 * min(counts) < replicas:
         return {"status": f"most replicas of fold {np.argmin(counts) + 1} failed", "good": counts}
@@ -77,7 +86,7 @@ def score_trial(
         combined = statistic(kfold.fold_statistic, losses, kfold.reduce_proportion)
     if not np.isfinite([combined, *chi2, *phi2s, *losses]).all():
         return {"status": "a score is not finite", "good": counts}
-    # From the mean of each fold, since a replica may have failed in some.
+    # Each chi2 is relative to its fold's mean, since a replica may have failed in some folds.
     by_replica = [np.mean([f[i] for f in each if i in f]) for i in sorted(set().union(*each))]
     above = np.flatnonzero(np.array(losses) > kfold.threshold)
     return {

@@ -19,7 +19,7 @@ _DROPOUT_STEPS = 3
 def propose(
     config: SearchSpace, base: Parameters, seed: int, number: int, history: Sequence[Trial]
 ) -> Trial:
-    """Return trial `number`. It depends only on the card and on the trials that have finished."""
+    """Draw the settings of trial `number`, from only the card and the finished trials."""
     space = _space(config)
     domain, trials = Domain(None, space), Trials()
     for trial in finished(history):
@@ -54,6 +54,7 @@ def propose(
 
 
 def scans_something(config: SearchSpace) -> bool:
+    """Tell whether at least one hyperparameter has more than one possible value."""
     return bool(Domain(None, _space(config)).params)
 
 

@@ -94,7 +94,7 @@ def comparison_plot(run: Run, dataset: str) -> Plot:
 
 
 def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[str, Array]:
-    """Take the one variable that changes, if it tells the points apart."""
+    """Return a horizontal axis: the one variable that tells the points apart, or their index."""
     changing = [name for name in kinematics[0] if len({point[name] for point in kinematics}) > 1]
     if len(changing) == 1:
         values = np.array([point[changing[0]] for point in kinematics])

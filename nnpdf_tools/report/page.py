@@ -19,6 +19,7 @@ def write_page(
     sections: Sequence[Section],
     rendered: Mapping[str, Mapping[str, bytes]],
 ) -> None:
+    """Write index.html, with each table also as CSV and each `rendered` figure as PDF."""
     for name in ("tables", "figures"):
         (folder / name).mkdir(parents=True)
     for table in (table for section in sections for table in section.tables):

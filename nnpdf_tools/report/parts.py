@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator
 
 from nnpdf_tools.arrays import Array, Float
 
-# Okabe and Ito's colours, which every kind of colour vision tells apart.
+# Okabe and Ito's colours, which colour-blind readers can tell apart too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>P"
 
@@ -29,11 +29,14 @@ _DOTS_PER_INCH = 110
 
 @dataclass(frozen=True)
 class Table:
+    """A table of the report. Its name is that of its CSV file."""
+
     name: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
 
     def save(self, folder: Path) -> None:
+        """Write the table into this folder as CSV."""
         with (folder / f"{self.name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(map(_as_text, row) for row in [self.header, *self.rows])
 
@@ -45,6 +48,8 @@ def _as_text(cell: Any) -> Any:
 
 @dataclass(frozen=True)
 class Plot:
+    """A figure of the report, which is drawn only when it is needed."""
+
     name: str
     caption: str
     draw: Callable[[Figure], None]
@@ -73,7 +78,7 @@ class Plot:
 
 
 class _NotebookFigure(Figure):
-    """A notebook shows this even if pyplot has not been used."""
+    """A figure that a notebook shows even if pyplot has not been used."""
 
     def _repr_png_(self) -> bytes:
         self.savefig(file := BytesIO(), format="png")
@@ -82,6 +87,8 @@ class _NotebookFigure(Figure):
 
 @dataclass(frozen=True)
 class Section:
+    """A titled part of the report, with its text, tables and plots."""
+
     title: str
     text: str = ""
     tables: Sequence[Table] = ()
@@ -90,6 +97,7 @@ class Section:
 
 
 def save_section(folder: Path, section: Section) -> None:
+    """Write a section's tables as CSV, and its plots as PNG and PDF."""
     for table in section.tables:
         table.save(folder)
     for plot in section.plots:
@@ -98,17 +106,18 @@ def save_section(folder: Path, section: Section) -> None:
 
 
 def panels(figure: Figure, count: int, columns: int = 4) -> list[Any]:
+    """Add `count` axes to a figure, in rows of up to `columns`."""
     columns = min(count, columns)
     return [figure.add_subplot(-(-count // columns), columns, n + 1) for n in range(count)]
 
 
 def plain(text: str) -> str:
-    """Keep matplotlib from reading a user's text as mathematics, or as a label to hide."""
+    """Escape a user's text, which matplotlib might read as mathematics or as a label to hide."""
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def band(axes: Any, x: Array, limits: Float[Array, "3 x"], number: int, label: str) -> None:
-    """Draw a central value and its limits. The second band is hatched, to differ in shape too."""
+    """Draw a central curve and its band. The second band is hatched, to differ without colour."""
     colour, (low, central, high) = COLOURS[number], limits
     style = {"facecolor": "none", "hatch": "////", "alpha": 0.6} if number else {"alpha": 0.3}
     axes.fill_between(x, low, high, edgecolor=colour, linewidth=0, **{"facecolor": colour} | style)

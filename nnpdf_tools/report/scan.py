@@ -30,6 +30,7 @@ _LOGARITHMIC = ("learning rate", "clipnorm", "positivity initial", "integrabilit
 
 
 def scan_section(trials: Sequence[Trial], selected: Sequence[Trial]) -> Section:
+    """Return the table of the trials, and the plots of their scores."""
     scanned = {
         name: value
         for name, value in _HYPERPARAMETERS.items()

@@ -18,6 +18,7 @@ _ESTIMATORS = {
 
 
 def closure_section(result: dict[str, Any]) -> Section:
+    """Return the table of R_bv and xi_1sigma, and the histogram of the pulls."""
     samples = {k.replace("_", " "): result[k] for k in ("in_sample", "out_of_sample") if result[k]}
     rows = [
         [name, *(figures[key] for key in _ESTIMATORS.values())]
@@ -44,6 +45,7 @@ def closure_section(result: dict[str, Any]) -> Section:
 
 
 def future_section(result: dict[str, Any]) -> Section:
+    """Return the table of the future data's chi2, with and without PDF uncertainties."""
     rows = [
         (name, figures["ndata"], figures["chi2_per_point"], figures["chi2_per_point_with_pdf"])
         for name, figures in ({"all future data": result["future"]} | result["datasets"]).items()

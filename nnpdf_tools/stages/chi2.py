@@ -28,7 +28,10 @@ def chi2(card: CardOrRun, output: PathLike | None = None, *, pdf: PathLike) -> d
 
 
 def _compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
-    """Use the card's set-up only for what takes one: a fitted t0, fake data, or theory errors."""
+    """Return the experimental and the t0 chi2 of a PDF, in total and for each dataset.
+
+    The run is set up only if the card needs that: for a fitted t0, fake data, or theory errors.
+    """
     card, theory_id, errors = run.card, run.card.theory.theoryid, ErrorCollector()
     needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
     member = errors.attempt(find_member, pdf_name, [run.files.lhapdf.parent])
@@ -40,8 +43,8 @@ def _compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
         check_same_points(run, inputs)
         covariances = read_setup(run.files.setup).covariances(card)
     else:
-        if news := changed_cuts(run, inputs):
-            notice(f"Note: {news} This chi2 has the new ones.")
+        if message := changed_cuts(run, inputs):
+            notice(f"Note: {message} This chi2 has the new ones.")
         measurements = tuple(read_measurement(s.dataset, s.kept) for s in inputs.data)
         covariances = Covariances(card, measurements, t0)
     return {

@@ -1,4 +1,4 @@
-"""`nnpdf closure`: many fits to independent draws of data from a known law."""
+"""`nnpdf closure`: many fits to independent draws of data from a known PDF."""
 
 from collections.abc import Collection
 from typing import Any

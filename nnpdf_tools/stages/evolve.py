@@ -75,7 +75,7 @@ def _operator(theory: TheoryCard) -> Path:
 
 
 def _usable_cores() -> int:
-    """eko's workers inherit the cores that the launcher has bound this rank to."""
+    """Count the cores that the launcher has bound this rank to, which eko's workers inherit."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

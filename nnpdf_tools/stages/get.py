@@ -25,11 +25,13 @@ from nnpdf_tools.storage.home import own_folder
 
 _TIMEOUT = 30  # seconds
 _CHUNK = 2**20
-# A wrong checksum has no number. The others come from entries that clash.
+# A wrong checksum has no errno. The others come from entries of the archive that clash.
 _FAULTS_OF_AN_ARCHIVE = (None, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOENT, errno.ELOOP)
 
 
 class Kind(NamedTuple):
+    """A kind of download: its local folder, its files' prefix, its index file and its servers."""
+
     folder: str
     prefix: str
     listing: str

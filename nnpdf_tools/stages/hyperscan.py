@@ -59,7 +59,7 @@ def _scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[s
     while ranks.once(queue.has_work):
         fitter = fitter or FoldFitter(run, stack_width)
         if (trial := ranks.once(queue.claim)) is None:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)  # a job that has one of the rest may yet be killed
+            time.sleep(_SECONDS_BETWEEN_LOOKS)  # the jobs that have the rest may be killed
             continue
         if trial["status"] == PROPOSED:
             trial |= fitter.score(Parameters.model_validate(trial["parameters"]))
@@ -106,7 +106,7 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
 
 
 def _card_of(card: Card, trial: Trial) -> Card:
-    """Return a card for a full fit: it leaves the scan's few replicas to the default."""
+    """Return a card for a full fit with a trial's settings, and the default number of replicas."""
     given = card.model_dump(exclude_unset=True, exclude={"hyperscan_config", "kfold", "replicas"})
     noise = {"genrep": True} if card.mcseed is not None else {}
     description = f"{card.description} (trial {trial['id']})".strip()

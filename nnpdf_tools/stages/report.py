@@ -45,7 +45,7 @@ def write_report(
 
 
 def _members(run: Run, is_compared: bool) -> list[int]:
-    """A run that has only a scan or a closure test has none."""
+    """Return the chosen replicas: none for a run that has only a scan or a closure test."""
     check_replicas(run)
     members = run.members if run.files.replica_ids() or not study_sections(run) else []
     if is_compared and not members:

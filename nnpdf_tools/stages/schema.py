@@ -47,13 +47,13 @@ def card_schema() -> dict[str, Any]:
 
 
 def _limits(entry: dict[str, Any]) -> dict[str, Any]:
-    """pydantic leaves the limits of a converted number under its own names."""
+    """Give JSON schema's names to the limits that pydantic leaves as ge, gt, le and lt."""
     names = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
     return {names.get(key, key): value for key, value in entry.items()}
 
 
 def _meanings(section: type) -> dict[str, str]:
-    """Return the text below each key. pydantic could, but would slow down every command."""
+    """Return the text below each key. pydantic could read it, but would slow every command."""
     return {
         ast.unparse(key.target): " ".join(str(text.value.value).split())
         for owner in section.__mro__

@@ -21,7 +21,7 @@ from nnpdf_tools.storage.locks import is_held
 
 
 def status(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
-    """Tell which stages are done, how each replica stands, and what comes next."""
+    """Return which stages are done, the state of each replica, and the next stage."""
     run = open_for_stage(card, output)
     return world().once(lambda: _describe(run))
 

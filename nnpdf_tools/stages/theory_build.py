@@ -167,35 +167,40 @@ def _listed(given: str) -> list[tuple[str, tuple[str, ...]]]:
 
 
 def _sources_of(
-    dataset: str, variants: tuple[str, ...], grids: Path | None
+    name: str, variants: tuple[str, ...], grids: Path | None
 ) -> dict[str, Definition | Path]:
-    """A grid that the user brings comes before our own calculation."""
-    entry = Catalogue.default().find(dataset, variants)
-    if entry.recipe is None:
-        raise InputError(f"{dataset} has no FK tables in nnpdf-data. Remove it.")
+    """Return the source of each table of a dataset. A user's grid comes before our own code."""
+    dataset = Catalogue.default().find(name, variants)
+    if dataset.recipe is None:
+        raise InputError(f"{name} has no FK tables in nnpdf-data. Remove it.")
     sources: dict[str, Definition | Path] = {}
-    for operand in entry.recipe.operands:
+    for operand in dataset.recipe.operands:
         brought = {
             table: path
             for table in operand
             for suffix in ("pineappl", "pineappl.lz4")
             if grids and (path := grids / f"{table}.{suffix}").is_file()
         }
-        if len(brought) == len(operand) and not entry.recipe.shifts:
-            _check_bins(entry, list(brought.values()))
-        sources |= brought or define(entry, operand)
+        if len(brought) == len(operand) and not dataset.recipe.shifts:
+            _check_bins(dataset, list(brought.values()))
+        sources |= brought or define(dataset, operand)
     if lacking := [
-        f"{table}.pineappl.lz4" for table in entry.recipe.tables if table not in sources
+        f"{table}.pineappl.lz4" for table in dataset.recipe.tables if table not in sources
     ]:
-        raise InputError(f"{dataset} needs the grids {', '.join(lacking)}. Give them with --grids.")
+        raise InputError(f"{name} needs the grids {', '.join(lacking)}. Give them with --grids.")
     return sources
 
 
-def _check_bins(entry: Dataset, grids: list[Path]) -> None:
-    """Bins are matched to points by their order. The denominator of a ratio may have just one."""
+def _check_bins(dataset: Dataset, grids: list[Path]) -> None:
+    """Refuse grids that do not have one bin for each point.
+
+    Bins are matched to points by their order. The denominator of a ratio may have just one.
+    """
     bins = sum(read_grid(path).bins() for path in grids)
-    if bins != entry.size and not (bins == 1 and entry.recipe and len(entry.recipe.operands) == 2):
+    if bins != dataset.size and not (
+        bins == 1 and dataset.recipe and len(dataset.recipe.operands) == 2
+    ):
         raise InputError(
-            f"{entry.name} has {entry.size} points, but {', '.join(map(str, grids))} has {bins} "
-            "bins. Bring grids with a bin for each point."
+            f"{dataset.name} has {dataset.size} points, but {', '.join(map(str, grids))} has "
+            f"{bins} bins. Bring grids with a bin for each point."
         )

@@ -10,7 +10,9 @@ from nnpdf_tools.theory.locations import find_theory, installed_theories, table_
 def list_theories() -> dict[str, Any]:
     """Return the installed theories, and the datasets that each has tables for."""
     recipes = [
-        (entry.name, entry.recipe) for entry in Catalogue.default().datasets() if entry.recipe
+        (dataset.name, dataset.recipe)
+        for dataset in Catalogue.default().datasets()
+        if dataset.recipe
     ]
     return {
         "theories": [

@@ -66,7 +66,7 @@ def setupfit(run: "library.Run", **options: Any) -> Result:
 
 
 def _require_a_result(summary: Result) -> None:
-    """Some failed replicas are normal; a fit with nothing else has not done its job."""
+    """Fail if several replicas were asked for and all failed. A few failures are normal."""
     reasons = {row["status"] for row in summary["replicas"]}
     if len(summary["replicas"]) > 1 and "ok" not in reasons:
         raise StageError(
@@ -81,18 +81,18 @@ def _require_a_result(summary: Result) -> None:
     "--replicas",
     metavar="A-B",
     callback=replica_range,
-    help="The ids to fit.  [default: 1 to the card's `replicas`]",
+    help="The ids of the replicas to fit.  [default: 1 to the card's `replicas`]",
 )
 @stack_width_option
 def fit(run: "library.Run", **options: Any) -> Result:
-    """Train the replicas that are missing, after any missing set-up."""
+    """Train the missing replicas, making the set-up first if needed."""
     return library.fit(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.selection)
 @click.option(
-    "--keep", type=whole_number("keep"), help="How many to keep.  [default: all that pass]"
+    "--keep", type=whole_number("keep"), help="How many replicas to keep.  [default: all that pass]"
 )
 @threshold_options
 def postfit(run: "library.Run", **options: Any) -> Result:
@@ -114,7 +114,7 @@ def evolve(run: "library.Run", **options: Any) -> Result:
     type=click.Choice(["lhapdf", "n3fit"], case_sensitive=False),
     default="lhapdf",
     show_default=True,
-    help="What to write.",
+    help="Write an LHAPDF set, or the files that validphys and evolven3fit read.",
 )
 def export(run: "library.Run", **options: Any) -> Result:
     """Write the LHAPDF set into RUN/lhapdf, or n3fit's files into RUN/n3fit."""

@@ -11,7 +11,7 @@ _ALWAYS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    "GFORTRAN_UNBUFFERED_PRECONNECTED": "y",  # or hoppet's banner outlasts its silencing
+    "GFORTRAN_UNBUFFERED_PRECONNECTED": "y",  # or hoppet's buffered banner is printed later
     "YADISM_SILENT_MODE": "1",
 }
 _UNLESS_SET = {
@@ -40,7 +40,10 @@ def set_environment() -> None:
 
 
 def _takes_our_flags() -> bool:
-    """Read TensorFlow's release from the name of its metadata, since importing it takes seconds."""
+    """Tell whether TensorFlow is the release that knows our XLA flags.
+
+    The release is read from the name of its metadata folder, since importing it takes seconds.
+    """
     spec = find_spec("tensorflow")
     folder = Path(spec.origin).parent.parent if spec and spec.origin else None
     return bool(folder and any(folder.glob(f"tensorflow*-{_RELEASE_WITH_THOSE_FLAGS}.*-info")))

@@ -65,6 +65,7 @@ def stage(
 
 
 def replica_range(_: click.Context, __: click.Parameter, text: str | None) -> range | None:
+    """Parse --replicas, such as 7 or 1-100, into a range of ids."""
     from nnpdf_tools.card.schema import MAX_REPLICAS
 
     if text is None:

@@ -38,7 +38,7 @@ def theory() -> None:
     "--output",
     metavar="FOLDER",
     type=click.Path(path_type=Path, file_okay=False),
-    help="Where theory_NAME goes.  [default: ~/.local/share/nnpdf-tools/theories]",
+    help="The folder in which theory_NAME is made.  [default: ~/.local/share/nnpdf-tools/theories]",
 )
 @printing(summaries.built_theory)
 def build(name: str, datasets: tuple[str, ...], **options: Any) -> Result:
@@ -57,7 +57,10 @@ def list_command() -> Result:
 @click.argument("kind", type=click.Choice(["theory", "eko", "pdf"], case_sensitive=False))
 @click.argument("name")
 @click.option(
-    "--from", "source", metavar="URL|ARCHIVE", help="A server, or a local archive, to take it from."
+    "--from",
+    "source",
+    metavar="URL|ARCHIVE",
+    help="A server or a local archive to install from, in place of the usual servers.",
 )
 @printing(summaries.installed)
 def get(kind: str, name: str, source: str | None) -> Result:

@@ -15,19 +15,22 @@ def listen_for_signals() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _receive)
-    # A pool of workers ends them with SIGTERM.
+    # A process pool ends its workers with SIGTERM, so they need the default handler.
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     sys.unraisablehook = _send_again
 
 
 def _receive(number: int, _frame: object) -> None:
-    # A batch system and mpirun may both send SIGTERM, but a second Ctrl-C means it.
+    # A batch system and mpirun may both send SIGTERM, so only a second Ctrl-C stops at once.
     if number != signal.SIGTERM or not stop_requests.pending:
         stop_requests.request(Stopped(number))
 
 
 def _send_again(lost: Any) -> None:
-    """Python drops an exception that it meets in a finaliser, as it may during an import."""
+    """Send the signal again if Python dropped its Stopped exception.
+
+    Python drops an exception that is raised in a finaliser, as may happen during an import.
+    """
     if not isinstance(lost.exc_value, Stopped):
         sys.__unraisablehook__(lost)
         return

@@ -18,20 +18,20 @@ from nnpdf_tools.cli.options import (
 @click.command()
 @stage(summaries.scan)
 @click.option(
-    "--trials", type=whole_number("trials"), help="How many trials the scan has in the end."
+    "--trials", type=whole_number("trials"), help="Scan until the run has this many trials."
 )
 @click.option(
     "--select",
     type=whole_number("select"),
     default=10,
     show_default=True,
-    help="The most to select.",
+    help="The largest number of trials to select.",
 )
 @click.option(
     "--replay",
     metavar="ID",
     type=whole_number("replay"),
-    help="Only fit this trial again, or for 0 the card's own parameters.",
+    help="Fit only this trial again, without storing it. 0 is the card's own parameters.",
 )
 @stack_width_option
 def hyperscan(run: "library.Run", **options: Any) -> Result:
@@ -42,12 +42,16 @@ def hyperscan(run: "library.Run", **options: Any) -> Result:
 @click.command()
 @stage(summaries.closure)
 @click.option(
-    "--fits", type=whole_number("fits"), default=25, show_default=True, help="How many draws."
+    "--fits",
+    type=whole_number("fits"),
+    default=25,
+    show_default=True,
+    help="How many independent draws of the data to fit.",
 )
 @stack_width_option
 @threshold_options
 def closure(run: "library.Run", **options: Any) -> Result:
-    """Test the uncertainties on data drawn from a known law."""
+    """Test the uncertainties on data drawn from a known PDF."""
     return library.closure(run, **options)
 
 

@@ -26,12 +26,14 @@ def _kinds(chi2: dict[str, float | None]) -> str:
 
 
 def cuts(result: Result) -> str:
+    """Tabulate how many points of each dataset pass the cuts."""
     rows = [(name, d["ndata"], d["before_cuts"]) for name, d in result["datasets"].items()]
     total = ("total", result["ndata"], sum(row[2] for row in rows))
     return _table(("dataset", "kept", "of"), [*rows, total])
 
 
 def setup(result: Result) -> str:
+    """Say how many points the set-up has, and the chi2 of the t0 set."""
     return (
         f"{result['file']} holds {result['ndata']} points. "
         f"The t0 set has {_kinds(result['chi2_of_t0_set'])}."
@@ -39,6 +41,7 @@ def setup(result: Result) -> str:
 
 
 def fit(result: Result) -> str:
+    """Tabulate each replica's status, chi2 and epochs."""
     replicas = result["replicas"]
     header = ("replica", "status", "loss chi2/N", "training", "validation", "best epoch", "stopped")
     chi2s = [replica["chi2_per_point"] for replica in replicas if replica["status"] == "ok"]
@@ -50,6 +53,7 @@ def fit(result: Result) -> str:
 
 
 def status(result: Result) -> str:
+    """List the stages, the replicas by their state, and the next command."""
     by_state: dict[str, list[int]] = {}
     for replica in result["replicas"] + result["unfinished"]:
         by_state.setdefault(replica.get("status") or replica["state"], []).append(replica["id"])
@@ -63,12 +67,13 @@ def status(result: Result) -> str:
 
 
 def _ranges(ids: list[int]) -> str:
-    """Spell ids as 1-3, 7."""
+    """Format ids as ranges, such as 1-3, 7."""
     runs = ([i for _, i in run] for _, run in groupby(enumerate(ids), lambda n: n[1] - n[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def selection(result: Result) -> str:
+    """List the rejected replicas, and give the chi2 of the mean of those kept."""
     return "".join(f"replica {r['id']}: {r['reason']}\n" for r in result["rejected"]) + (
         f"{result['passed']} of {result['fitted']} replicas pass, and {len(result['members'])} are "
         f"kept. Their mean prediction has {_kinds(result['chi2_of_mean'])}."
@@ -76,28 +81,33 @@ def selection(result: Result) -> str:
 
 
 def evolution(result: Result) -> str:
+    """Say how many replicas are evolved, and how many of them by this command."""
     return f"All {result['members']} replicas are evolved, {result['evolved']} of them just now."
 
 
 def export(result: Result) -> str:
+    """Say where the set is, and how many members it has."""
     return f"The set {result['name']}, of {result['members']} members, is {result['path']}"
 
 
 def report(result: Result) -> str:
+    """Say where the HTML page is."""
     return f"The report is {result['path']}"
 
 
 def card(result: Result) -> bytes:
-    """A card is UTF-8 in any locale."""
+    """Return the next card as bytes, so that it is UTF-8 in any locale."""
     return str(result["card"]).rstrip().encode()
 
 
 def whole_run(result: Result) -> str:
+    """Join the summaries of fit, postfit, export and report."""
     later = selection(result["postfit"]), export(result["export"]), report(result["report"])
     return "\n".join([fit(result), *later])
 
 
 def chi2(result: Result) -> str:
+    """Tabulate each dataset's experimental and t0 chi2 per point."""
     rows = [*result["datasets"].items(), ("total", result["total"])]
     return _table(
         ("dataset", "N", "experimental chi2/N", "t0 chi2/N"),
@@ -106,6 +116,7 @@ def chi2(result: Result) -> str:
 
 
 def scan(result: Result) -> str:
+    """Tabulate the trials, with a star on those that are selected."""
     rows = [
         (
             f"{trial['id']}{'*' * (trial['id'] in result['selected'])}",
@@ -123,6 +134,7 @@ def scan(result: Result) -> str:
 
 
 def closure(result: Result) -> str:
+    """Tabulate R_bv and xi_1sigma, with their errors."""
     samples = {name.replace("_", " "): result[name] for name in ("in_sample", "out_of_sample")}
     keys = ("bias_variance_ratio", "bias_variance_ratio_error", "xi_1sigma", "xi_1sigma_error")
     rows = [
@@ -137,16 +149,19 @@ def closure(result: Result) -> str:
 
 
 def future(result: Result) -> str:
+    """Tabulate the chi2 per point, with and without PDF errors."""
     rows = result["datasets"] | {"future data": result["future"], "fitted data": result["fitted"]}
     header = ("data", "N", "experimental chi2/N", "with PDF errors")
     return _table(header, ((name, *figures.values()) for name, figures in rows.items()))
 
 
 def installed(result: Result) -> str:
+    """Say where the download is, and whether it was there already."""
     return f"{result['path']} {'is installed' if result['installed'] else 'was there already'}."
 
 
 def built_theory(result: Result) -> str:
+    """Say where the theory is, and how to name it in a card."""
     return (
         f"{result['path']} has the {result['tables']} tables of these datasets, "
         f"{result['built']} of them built just now. Use it with `theoryid: {result['name']}`."
@@ -154,6 +169,7 @@ def built_theory(result: Result) -> str:
 
 
 def theories(result: Result) -> str:
+    """List each installed theory, with the datasets that it covers."""
     return "\n\n".join(
         f"{theory['id']}: {theory['summary']}\n  in {theory['path']}\n"
         + fill(

@@ -18,9 +18,9 @@ BASES = {
     "FLAVOURPC": _LIGHT_PARTONS,
     "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
 }
-# Each basis is a rotation of one of three parts of the evolution basis.
-_SPANNED = {"NN31IC": "EVOL", "FLAVOUR": "EVOL", "FLAVOURPC": "NN31PC"}
-_SPANNED["CCBAR_ASYMM_FLAVOUR"] = "CCBAR_ASYMM"
+# Every other basis is a rotation of EVOL, NN31PC or CCBAR_ASYMM: parts of the evolution basis.
+_EVOLUTION_BASIS_OF = {"NN31IC": "EVOL", "FLAVOUR": "EVOL", "FLAVOURPC": "NN31PC"}
+_EVOLUTION_BASIS_OF["CCBAR_ASYMM_FLAVOUR"] = "CCBAR_ASYMM"
 _SUM_RULES = ("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE")
 _SWITCHES = dict.fromkeys(("true", "yes", "on"), "ALL") | dict.fromkeys(
     ("false", "no", "off"), "NONE"
@@ -34,14 +34,17 @@ def _unpolarised(word: Any) -> Any:
 
 
 class BasisFlavour(Section):
+    """One output of the network, with its preprocessing factor x^(1 - alpha) (1 - x)^beta."""
+
     fl: Annotated[str, BeforeValidator(lambda name: str(name).lower())]
-    """The flavour. They are listed in the order of the network's outputs."""
+    """The name of a flavour of `fitbasis`, such as `sng` or `g`."""
     smallx: Range
-    """The range of its exponent alpha."""
+    """The range from which each replica draws alpha, of the factor x^(1 - alpha)."""
     largex: Range | None = None
-    """The range of its exponent beta."""
+    """The range from which each replica draws beta, of the factor (1 - x)^beta. Required, except
+    with `feature_scaling_points`."""
     trainable: bool = True
-    """Whether they move within these ranges."""
+    """Train alpha and beta too, within their ranges."""
 
     @field_validator("largex")
     @classmethod
@@ -52,9 +55,12 @@ class BasisFlavour(Section):
 
 
 class Fitting(Section):
+    """The card's `fitting`: which flavours are parametrised, and which sum rules hold."""
+
     fitbasis: Annotated[str, one_of(*BASES), BeforeValidator(_unpolarised)]
-    """The flavours that are fitted."""
+    """The flavour basis in which the PDFs are parametrised."""
     basis: tuple[BasisFlavour, ...]
+    """The flavours of `fitbasis`, in the order of the network's outputs."""
     sum_rules: Annotated[
         str,
         one_of(*_SUM_RULES),
@@ -63,10 +69,10 @@ class Fitting(Section):
             Literal[_SUM_RULES] | bool,
         ),
     ] = "ALL"
-    """`MSR` is only momentum, `VSR` only valence, and `ALLBUTCSR` leaves c - cbar free. False is
-    `NONE`."""
+    """The sum rules to impose. `MSR` is only momentum, `VSR` only valence, and `ALLBUTCSR` leaves c
+    - cbar free. False is `NONE`."""
     savepseudodata: bool = True
-    """Keep each replica's pseudodata and split in its file."""
+    """Keep each replica's pseudodata, and their split into training and validation, in its file."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -82,13 +88,13 @@ class Fitting(Section):
 
     @property
     def flavours(self) -> tuple[str, ...]:
-        """The network's outputs."""
+        """The names of the flavours, in the order of the network's outputs."""
         return tuple(entry.fl for entry in self.basis)
 
     @property
     def evolution_basis(self) -> str:
         """The name of the part of the evolution basis that the flavours determine."""
-        return _SPANNED.get(self.fitbasis, self.fitbasis)
+        return _EVOLUTION_BASIS_OF.get(self.fitbasis, self.fitbasis)
 
     def check(self, parameters: Parameters) -> None:
         """Raise ValueError if this basis cannot be fitted with those parameters."""

@@ -1,4 +1,4 @@
-"""Read a card from YAML, with errors that name the file, the key and the cure."""
+"""Read a card from YAML. Its errors name the file and the key, and say what to do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,10 @@ _OTHER_FITS = {"fiatlux": "QED", "positivity_bound": "polarised", "unpolarized_b
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text for the schema to convert: YAML 1.1 misreads 1e6, 010 and NO."""
+    """A YAML loader that leaves scalars as text, since YAML 1.1 misreads 1e6, 010 and NO.
+
+    The schema converts them.
+    """
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         first: [(tag, pattern) for tag, pattern in kinds if tag.endswith((":null", ":merge"))]
@@ -51,7 +54,7 @@ class _TextLoader(yaml.SafeLoader):
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Count what the aliases stand for first: a few lines of them can fill any memory."""
+        """Refuse a document with too many values: a few lines of aliases can fill any memory."""
         waiting = [node]
         for _ in range(_MAX_VALUES):
             if not waiting or len(waiting) > _MAX_VALUES:
@@ -67,14 +70,17 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def load_card(path: Path) -> Card:
+    """Read and validate the card in a file."""
     return load(Card, path)
 
 
 def parse_card(text: bytes | str, source: str) -> Card:
+    """Validate a card given as YAML text. Error messages call it `source`."""
     return parse(Card, text, source)
 
 
 def load(schema: type[S], path: Path) -> S:
+    """Read a YAML file of at most MAX_BYTES, and validate it against a schema."""
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)
@@ -86,6 +92,7 @@ def load(schema: type[S], path: Path) -> S:
 
 
 def parse(schema: type[S], text: bytes | str, source: str) -> S:
+    """Validate YAML text against a schema. Error messages call it `source`."""
     try:
         document = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
@@ -102,7 +109,7 @@ def parse(schema: type[S], text: bytes | str, source: str) -> S:
 
 @contextmanager
 def explained(schema: type[Section], source: str) -> Iterator[None]:
-    """Turn a failed validation into one message."""
+    """Turn pydantic's validation errors into one InputError, with a line for each key."""
     try:
         yield
     except ValidationError as error:
@@ -110,7 +117,7 @@ def explained(schema: type[Section], source: str) -> Iterator[None]:
 
 
 def _line(error: yaml.MarkedYAMLError) -> str:
-    """Quote the line with escapes, which shows a tab or a no-break space for what it is."""
+    """Quote the faulty line, with escapes that make a tab or a no-break space visible."""
     if error.problem_mark is None:
         return ""
     snippet = (error.problem_mark.get_snippet(indent=0) or "").split("\n")[0]

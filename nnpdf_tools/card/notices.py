@@ -4,13 +4,14 @@ from nnpdf_tools.card.schema import Card
 
 
 def keys_without_effect(card: Card) -> list[str]:
+    """Return a sentence for each key that the card sets in vain, or that n3fit would ignore."""
     given, settings, folds = card.model_fields_set, card.parameters, card.kfold
     theory, space = card.theorycovmatconfig, card.hyperscan_config
     constraints = [
         (card.positivity.posdatasets, settings.positivity, space and space.positivity),
         (card.integrability.integdatasets, settings.integrability, space and space.integrability),
     ]
-    idle = {
+    notes = {
         "maxcores has no effect: the ranks set the cores, one each (mpirun -n CORES).": (
             "maxcores" in given
         ),
@@ -76,7 +77,7 @@ def keys_without_effect(card: Card) -> list[str]:
             folds is not None and folds.loss_type != "chi2" and folds.replica_statistic != "average"
         ),
     }  # fmt: skip
-    return [text for text, applies in idle.items() if applies] + [
+    return [text for text, applies in notes.items() if applies] + [
         f"sampling.{key} is obeyed here, but n3fit 4.1.5 ignores that section and gives another "
         "fit. Move the key to the top of the card, where both obey it."
         for key in card.set_in_sampling

@@ -32,72 +32,95 @@ DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Optimizer(Section):
+    """The algorithm that minimises the loss, and its settings."""
+
     optimizer_name: Annotated[str, one_of(*LEARNING_RATES, GENETIC)]
-    """`GA` is the genetic algorithm."""
+    """The algorithm that minimises the loss. `GA` is the genetic algorithm."""
     learning_rate: Positive | None = None
-    """By default 1e-2, but 1e-3 for Nadam, Adamax and Adagrad, and 1 for Adadelta."""
+    """The optimiser's step size: by default 1e-2, but 1e-3 for Nadam, Adamax and Adagrad, and 1 for
+    Adadelta."""
     clipnorm: Positive = 1.0
-    """The largest norm of the gradient of each kernel, bias and exponent."""
+    """The gradient of each kernel, bias and exponent is clipped to this norm."""
 
     @property
     def rate(self) -> float:
+        """The learning rate: the card's, or else this optimiser's default."""
         return self.learning_rate or LEARNING_RATES[self.optimizer_name]
 
 
 class Multiplier(Section):
+    """How the Lagrange multiplier lambda of a constraint grows during training."""
+
     initial: Positive | None = None
-    """The first lambda of each set."""
+    """The Lagrange multiplier lambda of each set at the first step. By default 1, or with a
+    `multiplier` the value that ends at `maxlambda`."""
     multiplier: Positive | None = None
-    """Its factor after every 100th step."""
+    """The factor by which lambda grows after every 100th step. By default, that which takes it to
+    `maxlambda`."""
 
 
 class PositivityMultiplier(Multiplier):
+    """The growth of the positivity multipliers, and the test that a best state must pass."""
+
     threshold: Positive = 1e-6
-    """What each positivity term of a best state must be under."""
+    """A state can be the best only if each positivity set's term of the loss is below this."""
 
 
 class RegularizerArguments(Section):
+    """The strengths of the L1 and L2 penalties on the network's kernels."""
+
     l1: NotNegative = 0.0
-    """The factor on the sum of the kernels' absolute values."""
+    """The loss gains this factor times the sum of the kernels' absolute values."""
     l2: NotNegative = 0.0
-    """The factor on the sum of their squares."""
+    """The loss gains this factor times the sum of the kernels' squares."""
 
 
 class Parameters(Section):
-    """A card must give the keys of REQUIRED, unless its trials do. Their defaults are NNPDF4.0."""
+    """The hyperparameters of a fit.
+
+    A card must give the keys in REQUIRED, unless it has `trial_specs`. The defaults of those keys
+    are NNPDF4.0's.
+    """
 
     nodes_per_layer: tuple[Width, ...] = Field((25, 20, 8), min_length=1, max_length=20)
-    """The last layer has one node for each flavour."""
+    """The number of nodes in each layer. The last has one for each flavour."""
     activation_per_layer: tuple[Activation, ...] = ("tanh", "tanh", "linear")
-    """`leaky_relu` has the slope 0.2, `square_singlet` squares the first two nodes, and
-    `modified_tanh` is abs(x) tanh(x)."""
+    """The activation function of each layer. `leaky_relu` has the slope 0.2, `square_singlet`
+    squares the first two nodes, and `modified_tanh` is abs(x) tanh(x)."""
     optimizer: Optimizer = Field(
         default_factory=lambda: Optimizer(
             optimizer_name="Nadam", learning_rate=2.621e-3, clipnorm=6.073e-6
         )
     )
+    """The optimiser and its settings."""
     epochs: Epochs = 17000
-    """The most steps."""
+    """The largest number of training steps."""
     initializer: Initializer = "glorot_normal"
-    """`random_uniform` is within 0.5. `standard_normal` draws the biases too."""
+    """How the first weights are drawn. `random_uniform` is from -0.5 to 0.5. `standard_normal`
+    draws the biases too."""
     layer_type: LayerType = "dense"
-    """One network, or one for each flavour."""
+    """One network for all the flavours, or one for each."""
     dropout: DropoutRate = 0.0
-    """The rate, after the second-to-last hidden layer or the only one."""
+    """The dropout rate, applied after the second-to-last hidden layer or the only one."""
     regularizer: Annotated[str, one_of("l1_l2")] | None = None
-    """It needs `regularizer_args`."""
+    """Add a penalty on large weights to the loss. It needs `regularizer_args`."""
     regularizer_args: RegularizerArguments | None = None
+    """The strengths of the penalties of `regularizer`."""
     feature_scaling_points: Annotated[Whole, Field(ge=2, le=10**4)] | None = None
-    """Use one scaled input, interpolated on this many nodes. No flavour then has a `largex`."""
+    """Give the network one input, in which the FK tables' x nodes are spread evenly, interpolated
+    on this many nodes. No flavour then has a `largex`."""
     stopping_patience: Fraction = 1.0
-    """Steps without a new best, as a share of `epochs`."""
+    """A replica stops after this fraction of `epochs` without a new best state."""
     stopping_delta: NotNegative = 0.0
-    """How much a new best must improve."""
+    """A new best state must lower the validation chi2 plus the positivity terms by more than
+    this."""
     threshold_chi2: Positive = 10.0
-    """The validation chi2 per point that the first best must be under. Weights of datasets
-    raise it as they raise that chi2."""
+    """The first best state must have a validation chi2 per point below this. Weights of datasets
+    raise the limit as they raise that chi2."""
     positivity: PositivityMultiplier = Field(default_factory=PositivityMultiplier)
+    """How the positivity terms of the loss grow during training."""
     integrability: Multiplier = Field(default_factory=Multiplier)
+    """How the integrability terms of the loss grow during training."""
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -124,14 +147,14 @@ class Parameters(Section):
         return self
 
     def kernel_shapes(self, inputs: int) -> list[tuple[int, int, int]]:
-        """Return [net, output, input] for each layer."""
+        """Return the shape (networks, outputs, inputs) of each layer's kernel."""
         *hidden, flavours = self.nodes_per_layer
         nets = 1 if self.layer_type == "dense" else flavours
         return [(nets, n, m) for m, n in pairwise((inputs, *hidden, flavours // nets))]
 
     @property
     def weights(self) -> int:
-        """How many a replica and its mutants have, biases included."""
+        """The number of weights and biases of a replica, and of any mutants of it."""
         one = sum(nets * n * (m + 1) for nets, n, m in self.kernel_shapes(2))
         return one * (1 + MUTANTS * self.is_genetic)
 
@@ -142,10 +165,14 @@ class Parameters(Section):
 
     @property
     def is_genetic(self) -> bool:
+        """Whether the genetic algorithm takes the place of gradient descent."""
         return self.optimizer.optimizer_name == GENETIC
 
     def changed(self, *changes: dict[str, Any]) -> "Parameters":
-        """Apply the changes in turn. A section changes key by key, but for another optimiser."""
+        """Return a copy with these changes applied in turn.
+
+        A section is merged key by key, except that a different optimiser replaces the old one.
+        """
         merged = self.model_dump(exclude_unset=True)
         for key, new in (item for change in changes for item in change.items()):
             old = merged.get(key)

@@ -34,10 +34,14 @@ class Limits(Section):
 
 
 class Interval(Limits):
+    """The range over which a positive hyperparameter is scanned."""
+
     min: Positive
+    """The lowest value to try."""
     max: Positive
+    """The highest value to try."""
     sampling: Annotated[str, one_of("uniform", "log")] = "uniform"
-    """Uniform in the value, or in its logarithm."""
+    """Draw uniformly in the value, or in its logarithm."""
 
 
 # A plain number is an interval of one point.
@@ -50,43 +54,59 @@ NumberOrInterval = Annotated[
 
 
 class StoppingLimits(Limits):
+    """The ranges of the number of epochs and of the patience."""
+
     min_epochs: Epochs | None = None
-    """Each pair of limits is sampled uniformly."""
+    """The lowest `epochs` to try. It is drawn uniformly."""
     max_epochs: Epochs | None = None
+    """The highest `epochs` to try."""
     min_patience: Fraction | None = None
+    """The lowest `stopping_patience` to try. It is drawn uniformly."""
     max_patience: Fraction | None = None
+    """The highest `stopping_patience` to try."""
 
 
 class MultiplierLimits(Limits):
+    """The ranges of a Lagrange multiplier's first value and of its growth."""
+
     min_multiplier: Positive | None = None
-    """This pair is sampled uniformly."""
+    """The lowest `multiplier` to try. It is drawn uniformly."""
     max_multiplier: Positive | None = None
+    """The highest `multiplier` to try."""
     min_initial: Positive | None = None
-    """This pair is sampled uniformly in the logarithm."""
+    """The lowest `initial` to try. It is drawn uniformly in its logarithm."""
     max_initial: Positive | None = None
+    """The highest `initial` to try."""
 
 
 class OptimizerChoice(Section):
+    """An optimiser that a scan may choose, with the ranges of its settings."""
+
     optimizer_name: Annotated[str, one_of(*LEARNING_RATES)]
-    """One other than the card's starts from its own defaults."""
+    """An optimiser to try. One other than the card's starts from its own defaults."""
     learning_rate: NumberOrInterval | None = None
-    """A number, or an interval."""
+    """The learning rate: a number, or an interval to scan."""
     clipnorm: NumberOrInterval | None = None
-    """A number, or an interval."""
+    """The norm to which gradients are clipped: a number, or an interval to scan."""
 
 
 class Architectures(Limits):
+    """The networks that a scan may choose from."""
+
     n_layers: Annotated[tuple[Annotated[Whole, Field(ge=1, le=19)], ...], listed] = ()
     """The numbers of hidden layers to choose from."""
     min_units: Width | None = None
-    """The range of each one's width."""
+    """The fewest nodes in a hidden layer."""
     max_units: Width | None = None
+    """The most nodes in a hidden layer."""
     activations: Annotated[tuple[Activation, ...], listed] = ()
-    """All hidden layers share one of these."""
+    """The activation functions to choose from. All hidden layers share one."""
     initializers: Annotated[tuple[Initializer, ...], listed] = ()
+    """The values of `initializer` to choose from."""
     layer_types: Annotated[tuple[LayerType, ...], listed] = ()
+    """The values of `layer_type` to choose from."""
     max_drop: DropoutRate | None = None
-    """Dropout takes 0, 1/3, 2/3 or all of this."""
+    """The highest dropout rate. A trial takes 0, 1/3, 2/3 or all of it."""
 
     @model_validator(mode="after")
     def _layers_have_widths(self) -> Self:
@@ -96,49 +116,63 @@ class Architectures(Limits):
 
 
 class SearchSpace(Section):
-    """What is left out is not scanned, and stays as it is in `parameters`."""
+    """The card's `hyperscan_config`: what to scan. The rest stays as it is in `parameters`."""
 
     stopping: StoppingLimits = Field(default_factory=StoppingLimits)
+    """The ranges of `epochs` and `stopping_patience`."""
     positivity: MultiplierLimits = Field(default_factory=MultiplierLimits)
+    """The ranges of the keys of `parameters.positivity`."""
     integrability: MultiplierLimits = Field(default_factory=MultiplierLimits)
+    """The ranges of the keys of `parameters.integrability`."""
     optimizer: tuple[OptimizerChoice, ...] = ()
+    """The optimisers to choose from."""
     architecture: Architectures = Field(default_factory=Architectures)
+    """The networks to choose from."""
 
 
 class Partition(Section):
+    """One fold of a scan: the datasets on which it is scored."""
+
     datasets: Annotated[Names, Field(min_length=1)]
-    """What this fold holds out."""
+    """The datasets that this fold leaves out of its fit, and is scored on."""
     overfit: bool = False
-    """Fit them as well as scoring them."""
+    """Fit this fold's datasets too, instead of leaving them out."""
 
 
 class Folds(Section):
+    """The card's `kfold`: the folds of a scan, and how a trial is scored on them."""
+
     partitions: tuple[Partition, ...] = Field(min_length=1, max_length=100)
+    """The folds. A dataset that is in none of them is always fitted."""
     loss_type: Annotated[str, one_of("chi2", "phi2", "chi2p", "logp")] = "chi2"
-    """`phi2` is 1/phi^2, `chi2p` the chi2 of the mean with the PDF covariance added, and `logp` the
-    same as a log-likelihood."""
+    """The score that the scan minimises, on held-out data. `phi2` is 1/phi^2, `chi2p` the chi2 of
+    the mean with the PDF covariance added, and `logp` the same as a log-likelihood."""
     replica_statistic: Statistic = "average"
-    """Over the replicas of a fold. `best_worst` is the worst."""
+    """How the chi2 of a fold's replicas are combined. `best_worst` takes the worst."""
     fold_statistic: Statistic = "average"
-    """Over the folds."""
+    """How the losses of the folds are combined. `best_worst` takes the worst."""
     reduce_proportion: Fraction = 0.85
-    """The share that `average_best` takes. `chi2p` and `logp` take it by validation chi2."""
+    """The fraction of the best values that `average_best` averages. `chi2p` and `logp` use this
+    fraction of the replicas, the best by validation chi2."""
     threshold: Positive = 50.0
     """A trial fails if a fold's loss, or for `phi2` its chi2, is above this."""
     penalties: Annotated[
         tuple[Annotated[str, one_of("saturation", "patience", "integrability")], ...], listed
     ] = ()
-    """They are recorded with each trial."""
+    """Penalties to record with each trial: for a flat small-x limit, for stopping far from the last
+    epoch, and for PDFs that are not integrable."""
     penalties_in_loss: bool = False
-    """Add them to its loss."""
+    """Add the `penalties` to each trial's loss."""
 
 
 class TrialSpecs(Section):
+    """The card's `trial_specs`: fit replicas with the settings of a scan's best trials."""
+
     hyperscan: str
-    """The run of a scan, or a `tries.json` of n3fit."""
+    """The scan to take trials from: its run directory, or a `tries.json` of n3fit."""
     thermalization: Annotated[Whole, Field(ge=0)] = 0
-    """How many of its first trials are left out."""
+    """How many of the scan's first trials are left out."""
     number_of_trials: Annotated[Whole, Field(ge=1)] = 10
-    """The most trials to take."""
+    """The largest number of trials to take. The replicas use them in turn."""
     override: dict[str, Any] = Field(default_factory=dict)
     """Keys of `parameters` to set in every trial."""

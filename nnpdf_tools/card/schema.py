@@ -36,14 +36,16 @@ _CAPITALS = BeforeValidator(lambda word: word.upper() if isinstance(word, str) e
 
 
 class DatasetInput(Section):
+    """A dataset to fit, with its options."""
+
     dataset: str
-    """A name in `nnpdf-data`."""
+    """The name of a dataset in `nnpdf-data`."""
     variant: Names = ()
-    """A variant, or a list of them applied in order."""
+    """A variant of the dataset, or a list of them applied in order."""
     frac: Fraction = 1.0
-    """The share of points that train, with `diagonal_basis: false`."""
+    """The fraction of the dataset's points used for training, with `diagonal_basis: false`."""
     cfac: Names = ()
-    """C-factors."""
+    """The names of the C-factors that multiply the dataset's predictions."""
     weight: Positive = 1.0
     """A factor on the dataset's chi2 in the loss. It does not change the noise."""
 
@@ -55,10 +57,12 @@ class DatasetInput(Section):
 
 
 class ConstraintInput(Section):
+    """A positivity or integrability set, with the strength of its term in the loss."""
+
     dataset: str
-    """A name in `nnpdf-data`."""
+    """The name of the set in `nnpdf-data`."""
     maxlambda: Positive
-    """The multiplier at the last epoch."""
+    """The set's Lagrange multiplier lambda at the last epoch."""
 
 
 def _sorted_by_name(entries: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -71,21 +75,32 @@ Constraints = Annotated[tuple[ConstraintInput, ...], AfterValidator(_sorted_by_n
 
 
 class PositivitySets(Section):
+    """The card's `positivity`: the observables that must not be negative."""
+
     posdatasets: Constraints = ()
+    """Sets of observables that are penalised where they are negative."""
 
 
 class IntegrabilitySets(Section):
+    """The card's `integrability`: the PDF combinations that must vanish at small x."""
+
     integdatasets: Constraints = ()
+    """Sets of small-x PDF values that are penalised for differing from zero."""
 
 
 class TheoryInput(Section):
+    """A reference to a theory: a set of FK tables and their parameters."""
+
     theoryid: TheoryId
     """The number of one of NNPDF's theories, or a name such as `nnlo-dis`."""
 
 
 class DataCuts(Section):
+    """The card's `datacuts`: the kinematic cuts, and the t0 set."""
+
     t0pdfset: str
-    """The PDF set or run that scales the multiplicative errors, or `auto` to fit one."""
+    """The PDF set or run whose predictions scale the multiplicative errors, or `auto` to fit
+    one."""
     q2min: float = 3.49
     """The lowest Q^2 of DIS points, in GeV^2."""
     w2min: float = 12.5
@@ -93,9 +108,10 @@ class DataCuts(Section):
     maxTau: float = 0.08
     """The largest M^2/s of fixed-target Drell-Yan points."""
     use_cuts: Annotated[str, one_of("internal", "fromintersection")] = "internal"
-    """`fromintersection` keeps the points that pass in each of several theories."""
+    """`internal` applies the cuts of the fit's theory, and `fromintersection` those of every theory
+    in `cuts_intersection_spec`."""
     cuts_intersection_spec: tuple[TheoryInput, ...] = ()
-    """Those theories."""
+    """Theories whose cuts a point must all pass."""
 
     @model_validator(mode="after")
     def _intersects_something(self) -> Self:
@@ -105,26 +121,30 @@ class DataCuts(Section):
 
     @property
     def t0_is_fitted(self) -> bool:
+        """Whether t0 comes from quick fits (`t0pdfset: auto`), and not from a PDF set."""
         return self.t0pdfset.lower() == "auto"
 
 
 class CutRule(Section):
+    """A cut: a condition that points must meet, and the datasets and theories it applies to."""
+
     dataset: Names = ()
-    """The datasets that it cuts."""
+    """The datasets that the rule cuts."""
     process_type: str | None = None
-    """Or the process type that it cuts. `DIS_ALL` is all of DIS."""
+    """A process type whose datasets the rule cuts. `DIS_ALL` is all of DIS."""
     rule: FormulaText
     """A formula that is true for the points to keep."""
     local_variables: dict[str, FormulaText] = Field(default_factory=dict)
-    """Names for formulae, which the rule can use."""
+    """Named formulae, which the rule can use as variables."""
     reason: str = ""
-    """A remark."""
+    """Why the cut is made, as free text."""
     PTO: Annotated[str, Field(pattern=r"^(LO|NLO|NNLO|N3LO)[-+!]?$"), _CAPITALS] | None = None
-    """Only at this order: `NNLO`, `NNLO+` (at least), `NNLO-` (below) or `NNLO!` (other)."""
+    """Cut only at this perturbative order: `NNLO`, `NNLO+` (at least), `NNLO-` (below) or `NNLO!`
+    (any other)."""
     FNS: str | None = None
-    """Only in this flavour-number scheme, such as `FONLL-C` or `ZM-VFNS`."""
+    """Cut only in this flavour-number scheme, such as `FONLL-C` or `ZM-VFNS`."""
     IC: bool | None = None
-    """Only with fitted charm, or only without."""
+    """Cut only with fitted charm (true), or only with perturbative charm (false)."""
 
     @model_validator(mode="after")
     def _has_a_target(self) -> Self:
@@ -134,10 +154,12 @@ class CutRule(Section):
 
 
 class VariedTheory(TheoryInput):
+    """A theory with varied factorisation and renormalisation scales."""
+
     xif: float
-    """Its factor on the factorisation scale: 0.5, 1 or 2."""
+    """The factor on this theory's factorisation scale: 0.5, 1 or 2."""
     xir: float
-    """Its factor on the renormalisation scale."""
+    """The factor on this theory's renormalisation scale: 0.5, 1 or 2."""
 
     @field_validator("xif", "xir")
     @classmethod
@@ -148,23 +170,26 @@ class VariedTheory(TheoryInput):
 
 
 class TheoryCovariance(Section):
+    """The card's `theorycovmatconfig`: theory errors, from scale variations or from a file."""
+
     point_prescriptions: Annotated[
         tuple[Annotated[str, one_of(*(f"{n} point" for n in _PRESCRIPTIONS))], ...], listed
     ] = ()
-    """The scale variations. Their matrices are summed."""
+    """The prescriptions for varying the scales. Their covariance matrices are summed."""
     pdf: str | None = None
-    """The PDF set with which the shifts are computed."""
+    """The PDF set with which the predictions at varied scales are computed."""
     varied_theories: tuple[VariedTheory, ...] = ()
-    """By default those that validphys has for the fit's theory. Shifts are taken from the one with
-    `xif` and `xir` 1: by default the centre of NNPDF's family, and else the fit's theory."""
+    """The theories with varied scales: by default those that validphys has for the fit's theory.
+    Shifts are taken from the one with `xif` and `xir` 1: by default the centre of NNPDF's family,
+    and else the fit's theory."""
     user_covmat_path: str | None = None
-    """A CSV file with a matrix to add."""
+    """A CSV file with a matrix to add to the theory covariance."""
     mult_factor: Positive = 1.0
-    """A factor on that matrix."""
+    """A factor on the matrix of `user_covmat_path`."""
     use_thcovmat_in_fitting: bool = True
-    """Whether it enters the loss."""
+    """Include the theory covariance in the loss."""
     use_thcovmat_in_sampling: bool = True
-    """Whether it enters the noise."""
+    """Include the theory covariance in the noise of the replicas."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -182,21 +207,25 @@ class TheoryCovariance(Section):
 
 
 class ClosureTest(Section):
+    """The card's `closuretest`: replace the data by the predictions of a known PDF."""
+
     fakedata: bool = True
-    """With false, the real data are fitted."""
+    """Replace the data by the predictions of `fakepdf`. With false, the real data are fitted."""
     fakepdf: str
-    """The underlying law: an LHAPDF set or a finished run."""
+    """The PDF that is taken as the truth (the underlying law): an LHAPDF set or a finished run."""
     fakenoise: bool = False
-    """Add noise to the law's predictions."""
+    """Add noise to the predictions of `fakepdf`, as a measurement would."""
     filterseed: Seed = 0
-    """The seed of that noise."""
+    """The seed of the noise of `fakenoise`."""
     faketheoryid: TheoryId | None = None
-    """The theory of those predictions, if it is not the fit's."""
+    """The theory in which the fake data are predicted, if it is not the fit's."""
     out_of_sample: Names = ()
     """Datasets of the card that are predicted but not fitted."""
 
 
 class FutureTest(Section):
+    """The card's `futuretest`: the newer data, which a fit to the older ones must predict."""
+
     future: Annotated[Names, Field(min_length=1)]
     """Datasets of the card that are predicted but not fitted."""
 
@@ -213,69 +242,89 @@ _WITHOUT_EFFECT_ON_REPLICAS = (
 
 
 class Card(Section):
+    """A whole runcard, validated, with every default filled in."""
+
     description: str = ""
-    """Goes into the LHAPDF set and the report."""
+    """Free text, which goes into the LHAPDF set and the report."""
     replicas: Annotated[Whole, Field(ge=1, le=MAX_REPLICAS)] = 100
-    """How many to fit."""
+    """The number of replicas to fit."""
     dataset_inputs: Annotated[
         tuple[DatasetInput, ...], Field(min_length=1), AfterValidator(_sorted_by_name)
     ]
+    """The datasets to fit. Their order does not matter."""
     datacuts: DataCuts
+    """The kinematic cuts, and the t0 set."""
     drop_internal_rules: Names = ()
-    """Datasets whose own standard cuts are dropped. Those of a process type stay."""
+    """Datasets whose own standard cuts are dropped. The cuts on their process type stay."""
     added_filter_rules: tuple[CutRule, ...] = ()
+    """Cuts to apply besides the standard ones."""
     norm_threshold: Annotated[float, Field(ge=1e-6)] | None = None
-    """For a value k, raise the eigenvalues of the correlation matrix to 1/k^2."""
+    """Regularise the covariance: for a value k, eigenvalues of the correlation matrix below 1/k^2
+    are raised to that."""
     theory: TheoryInput
+    """The theory whose FK tables give the predictions."""
     theorycovmatconfig: TheoryCovariance | None = None
+    """Theory errors, from scale variations or from a file."""
     closuretest: ClosureTest | None = None
+    """Fit the predictions of a known PDF in place of the data."""
     genrep: bool = True
     """Add noise to the data of each replica."""
     use_t0_sampling: bool = True
     """Draw the noise from the t0 covariance, not the experimental one."""
     separate_multiplicative: bool = False
-    """Draw multiplicative errors as factors."""
+    """Draw the noise of multiplicative errors as factors on the data, not as shifts."""
     resample_negative_pseudodata: bool = False
-    """Redraw, up to 1000 times, until no positive value has turned negative. Asymmetries are
-    exempt. This biases the mean."""
+    """Redraw a replica's noise, up to 1000 times, until no positive value has turned negative.
+    Asymmetries are exempt. This biases the mean."""
     mcseed: Seed | None = None
-    """The seed of the noise, which `genrep` needs."""
+    """The seed of the replicas' noise. `genrep` needs it."""
     trvlseed: Seed
     """The seed of the split into training and validation."""
     nnseed: Seed
-    """The seed of the weights and the exponents."""
+    """The seed of the initial weights and preprocessing exponents."""
     diagonal_basis: bool = True
-    """Split by eigenmodes of the correlation matrix, not by points."""
+    """Split into training and validation by eigenmodes of the correlation matrix, not by points."""
     diagonal_frac: Fraction = 0.75
-    """The share of the modes that train."""
+    """The fraction of the eigenmodes used for training, with `diagonal_basis: true`."""
     same_trvl_per_replica: bool = False
-    """Give every replica the same split."""
+    """Give every replica the same split into training and validation."""
     parameters: Parameters = Field(default_factory=Parameters)
+    """The network, the optimiser and the stopping."""
     fitting: Fitting
+    """The flavours that are fitted, their preprocessing, and the sum rules."""
     positivity: PositivitySets = Field(default_factory=PositivitySets)
+    """The positivity constraints."""
     integrability: IntegrabilitySets = Field(default_factory=IntegrabilitySets)
+    """The integrability constraints."""
     double_precision: bool = False
     """Train in double precision."""
     exact_hadronic: bool = False
-    """Pass through the hadronic tables in every step, not in every 25th."""
+    """Compute hadronic predictions exactly in every step. By default they are exact in every 25th,
+    and linearised in between."""
     load: str | None = None
     """The file of a replica, whose weights and exponents every replica starts from."""
     load_weights_from_fit: str | None = None
-    """A run. Replica r starts from its r-th chosen replica, going round again when they run out."""
+    """A run to start from: replica r takes the weights of its r-th chosen replica, going round
+    again when they run out."""
     trial_specs: TrialSpecs | None = None
+    """Take `parameters` from the best trials of a hyperparameter scan."""
     hyperscan_config: SearchSpace | None = None
+    """The hyperparameters that `nnpdf hyperscan` varies. The rest stay as they are in
+    `parameters`."""
     kfold: Folds | None = None
+    """The folds of `nnpdf hyperscan`, and how a trial is scored on them."""
     futuretest: FutureTest | None = None
+    """The data that `nnpdf futuretest` predicts."""
     debug: bool = False
-    """No effect."""
+    """A key of n3fit, with no effect: every fit is reproducible."""
     maxcores: Whole | None = None
-    """No effect."""
+    """A key of n3fit, with no effect: each MPI rank uses one core."""
     parallel_models: bool | None = None
-    """No effect."""
+    """A key of n3fit, with no effect: replicas are always trained in stacks."""
     tensorboard: dict[str, Any] | None = None
-    """No effect."""
+    """A key of n3fit, with no effect: a replica's file has its training history."""
     save: str | bool | None = None
-    """No effect: a replica's file always has its weights."""
+    """A key of n3fit, with no effect: a replica's file always has its weights."""
 
     _in_sampling: tuple[str, ...] = PrivateAttr(())
 
@@ -325,11 +374,12 @@ class Card(Section):
 
     @property
     def set_in_sampling(self) -> list[str]:
-        """The keys that the section `sampling` takes away from their defaults."""
+        """The keys of the section `sampling` whose values are not the defaults."""
         return [k for k in self._in_sampling if getattr(self, k) != Card.model_fields[k].default]
 
     @property
     def dataset_names(self) -> list[str]:
+        """The names in `dataset_inputs`, sorted, whether fitted or held out."""
         return [entry.dataset for entry in self.dataset_inputs]
 
     @property
@@ -349,14 +399,17 @@ class Card(Section):
 
     @property
     def fitted(self) -> set[str]:
+        """The names of the datasets that are not held out."""
         return set(self.dataset_names) - self.held_out
 
     @property
     def theory_errors_in_loss(self) -> bool:
+        """Whether the loss includes a theory covariance."""
         return bool(self.theorycovmatconfig and self.theorycovmatconfig.use_thcovmat_in_fitting)
 
     @property
     def theory_errors_in_noise(self) -> bool:
+        """Whether the replicas' noise includes a theory covariance."""
         return bool(self.theorycovmatconfig and self.theorycovmatconfig.use_thcovmat_in_sampling)
 
     def differences(self, other: "Card", also: Collection[str] = ()) -> list[str]:

@@ -10,6 +10,8 @@ Scale = Annotated[float, Field(ge=1, le=1000)]  # GeV
 
 
 class TheoryChanges(Section):
+    """A base theory, and the keys of its card to change, under NNPDF's names."""
+
     base: Whole  # the id in nnpdf-data
     PTO: Annotated[Whole, Field(ge=0, le=2)] | None = None
     alphas: Annotated[float, Field(gt=0, le=0.5)] | None = None

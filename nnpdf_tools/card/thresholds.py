@@ -12,11 +12,20 @@ def _limit(default: float, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """How far a replica may stand out. Each field is also the option --<name>-threshold."""
+    """The limits beyond which a replica is vetoed. Each is also an option, --<name>-threshold."""
 
-    chi2: float = _limit(4.0, "How many standard deviations a chi2 may lie above the mean.")
-    arclength: float = _limit(4.0, "The same for an arc length, which grows when a PDF wiggles.")
-    integrability: float = _limit(0.5, "The largest sum of |x f| at x = 1e-9, 1e-8 and 1e-7.")
+    chi2: float = _limit(
+        4.0,
+        "Veto a chi2 more than this many standard deviations above the replicas' mean or median.",
+    )
+    arclength: float = _limit(
+        4.0,
+        "Veto an arc length (how much a PDF wiggles) more than this many standard deviations "
+        "above the mean.",
+    )
+    integrability: float = _limit(
+        0.5, "Veto V, V3, V8, T3 or T8 if |x f| at x = 1e-9, 1e-8 and 1e-7 sums to more than this."
+    )
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

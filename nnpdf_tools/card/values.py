@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from nnpdf_tools.card.expression import parse
 
-THEORY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.+-]{0,99}")  # so never one of NNPDF's numbers
+THEORY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.+-]{0,99}")  # never a number, as NNPDF's are
 
 
 class Section(BaseModel):
@@ -49,12 +49,13 @@ def one_of(*choices: str) -> BeforeValidator:
 
 
 def refuse_repeats(names: Iterable[str]) -> None:
+    """Raise ValueError if a name occurs more than once."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"lists {', '.join(repeated)} more than once; keep one entry of each")
 
 
 def _without_exponent(text: Any) -> Any:
-    """Spell 1.7e4 as 17000, exactly, for the keys that count."""
+    """Rewrite 1.7e4 as 17000, exactly, for the keys that take whole numbers."""
     try:
         number = Decimal(text) if isinstance(text, str) else None
     except InvalidOperation:

@@ -5,15 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.bases import ANTIQUARKS, PARTONS, QUARKS
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import interpolate
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.sum_rules import quadrature
 from nnpdf_tools.pdf.uncertainty import ErrorType, with_mean
-
-_QUARKS = [PARTONS.index(quark) for quark in (1, 2, 3, 4, 5, 6)]
-_ANTIQUARKS = [PARTONS.index(-quark) for quark in (1, 2, 3, 4, 5, 6)]
 
 
 def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
@@ -54,8 +51,8 @@ def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "membe
     one = pdf.xf(np.exp(log_tau * (t + 1) / 2), mass)
     other = one[:, ::-1]  # the nodes are symmetric, so these are at tau / x
     g1, g2 = one[..., PARTONS.index(21)], other[..., PARTONS.index(21)]
-    q1, q2 = (xf[..., _QUARKS + _ANTIQUARKS].sum(axis=2) for xf in (one, other))
-    annihilation = np.sum(one[..., _QUARKS] * other[..., _ANTIQUARKS], axis=2)
+    q1, q2 = (xf[..., QUARKS + ANTIQUARKS].sum(axis=2) for xf in (one, other))
+    annihilation = np.sum(one[..., QUARKS] * other[..., ANTIQUARKS], axis=2)
     channels = np.stack([g1 * g2, 2 * q1 * g2, q1 * q2, 2 * annihilation], axis=1)
     return np.asarray(channels @ weights * -log_tau / 2 / mass**2)
 
@@ -66,7 +63,7 @@ def sum_rule_integrals(
     """Return each replica's total momentum, and int (q - qbar) dx for d, u, s and c."""
     x, dx = quadrature()
     values = at_x(xf, x)
-    valence = (dx / x) @ (values[..., _QUARKS] - values[..., _ANTIQUARKS])
+    valence = (dx / x) @ (values[..., QUARKS] - values[..., ANTIQUARKS])
     names = ("d valence", "u valence", "s valence", "c valence")
     return {"momentum": (dx @ values).sum(axis=1)} | dict(zip(names, valence.T, strict=False))
 

@@ -7,7 +7,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.evolution.grid import EvolutionGrid
-from nnpdf_tools.pdf.bases import PARTONS, in_components
+from nnpdf_tools.pdf.bases import ANTIQUARKS, QUARKS, in_components
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID, X_MIN, interpolate
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, quadrature
@@ -18,8 +18,6 @@ _SINGLE_PRECISION = 1e-6
 # Evolution carries partons below X_MIN: up to about as many as there are in the last unit of ln x.
 _LEAK = 2.0
 _LOWEST_NODES = 10
-_QUARKS = [PARTONS.index(quark) for quark in range(1, 7)]
-_ANTIQUARKS = [PARTONS.index(-quark) for quark in range(1, 7)]
 
 
 def evolution_fault(
@@ -67,7 +65,7 @@ def _unconserved(grid: EvolutionGrid, xf: Float[Array, "grid q parton"]) -> str 
     x, dx = quadrature()
     for name, values, weights, per_log_x in (
         ("momentum", xf.sum(axis=2, keepdims=True, dtype=float), dx, X_MIN),
-        ("valence number", xf[..., _QUARKS] - xf[..., _ANTIQUARKS], dx / x, 1),
+        ("valence number", xf[..., QUARKS] - xf[..., ANTIQUARKS], dx / x, 1),
     ):
         on_grid = weights @ _to_quadrature()
         integrals = np.tensordot(on_grid, values, 1)

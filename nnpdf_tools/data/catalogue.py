@@ -16,7 +16,7 @@ from nnpdf_tools.data.dataset import Dataset, Role, TableRecipe
 from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.storage.n3fit_profile import data_folders
 
-_ROLES: dict[str, Role] = {"POS": "positivity", "INTEG": "integrability"}  # by process type
+_ROLES: dict[str, Role] = {"POS": "positivity", "INTEG": "integrability"}
 
 
 def package_folder() -> Path:
@@ -130,7 +130,7 @@ def _dataset(name: str, folder: Path, variants: tuple[str, ...], where: str) -> 
     process_type, groups = str(metadata["process_type"]), metadata["nnpdf_metadata"]
     return Dataset(
         name=name,
-        role=_ROLES.get(process_type.partition("_")[0], "data"),
+        role=_role(name, process_type),
         experiment=str(
             metadata.get("experiment") or groups.get("experiment") or name.split("_")[0]
         ),
@@ -143,6 +143,12 @@ def _dataset(name: str, folder: Path, variants: tuple[str, ...], where: str) -> 
         variants=tuple(offered),
         recipe=_recipe(theory) if theory else None,
     )
+
+
+def _role(name: str, process_type: str) -> Role:
+    """Tell a dataset's role by its process type, or else by its name, as n3fit does."""
+    by_name = name.split("_")[1] if name.startswith("NNPDF_") else ""
+    return _ROLES.get(process_type.partition("_")[0]) or _ROLES.get(by_name, "data")
 
 
 def _recipe(theory: dict[str, Any]) -> TableRecipe:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.data.commondata import read_kinematics
 from nnpdf_tools.data.dataset import Dataset, Role
 

@@ -7,9 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from jaxtyping import Float
-
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.errors import InputError

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Bool, Float, Int
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.subgrid import Subgrid
 

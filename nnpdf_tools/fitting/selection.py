@@ -1,6 +1,6 @@
 """Apply the vetoes to the replicas of a run, and record those that are chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -20,6 +20,16 @@ from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.records import Replica, Setup, read_replicas, read_setup, run_stamp
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.staleness import is_set_current
+
+
+def _is_too_sharp(replica: Replica, basis: Basis, _: Thresholds) -> bool:
+    return replica.xf is not None and broken_sum_rule(replica.xf, basis) is not None
+
+
+# The vetoes that look at one fitted replica alone, by the reason that postfit gives for each.
+_OWN_VETOES: dict[str, Callable[[Replica, Basis, Thresholds], bool]] = {
+    "too sharp for the x grid": _is_too_sharp,
+}
 
 
 def judge_replicas(run: Run, thresholds: Thresholds) -> tuple[list[int], dict[int, str]]:
@@ -42,8 +52,8 @@ def rejected_replicas(
     for replica in replicas:
         if (xf := replica.xf) is None or (chi2 := replica.chi2_per_point) is None:
             failed[replica.id] = replica.status
-        elif broken_sum_rule(xf, basis):
-            failed[replica.id] = "too sharp for the x grid"
+        elif own := [why for why, test in _OWN_VETOES.items() if test(replica, basis, thresholds)]:
+            failed[replica.id] = own[0]
         else:
             metrics[replica.id] = VetoMetrics(
                 chi2, arc_lengths(xf, basis), integrability(xf, basis)

@@ -11,6 +11,9 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 
 PARTONS = (-6, -5, -4, -3, -2, -1, 21, 1, 2, 3, 4, 5, 6, 22)  # PDG ids
+# The positions in PARTONS of d, u, s, c, b and t, and of their antiquarks.
+QUARKS = [PARTONS.index(quark) for quark in range(1, 7)]
+ANTIQUARKS = [PARTONS.index(-quark) for quark in range(1, 7)]
 
 # Each component of the evolution basis, with its id in PineAPPL.
 EVOLUTION_IDS = {

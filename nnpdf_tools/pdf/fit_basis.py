@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import BASES, Fitting
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_TO_PARTONS, PARTONS, in_components
 from nnpdf_tools.pdf.sum_rules import Normalisation, SumRule, normalisation

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 
 # LHAPDF's names, each with whether it works in ln x and ln Q^2, and whether it is cubic.
 INTERPOLATORS = {

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Float
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.evolution.grid import EvolutionGrid

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
-from jaxtyping import Float
 
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.description import Description
 from nnpdf_tools.data.theory_card import TheoryCard

@@ -13,11 +13,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxtyping import Float
-
 from nnpdf_tools import __version__
 from nnpdf_tools.analysis.set_checks import evolution_fault
-from nnpdf_tools.arrays import Array
+from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.fit_basis import Basis

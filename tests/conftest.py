@@ -1,11 +1,15 @@
+"""The runs and inputs that tests share, and which tests are slow."""
+
 import json
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
+import own_theory
 import pytest
 from hypothesis import settings
-from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json
+from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json, result
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.storage.locks import lock
@@ -26,7 +30,8 @@ def empty_home(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(
         tmp_path_factory.mktemp("home")
     )
-    os.environ.pop("NNPDF_PROFILE_PATH", None)
+    for name in ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(autouse=True)
@@ -41,14 +46,21 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-def finished_run(tmp_path_factory, card, **options):
-    """Return a run and what `run` printed. The workers of pytest-xdist make it once for all."""
+def made_once(tmp_path_factory, name, make):
+    """Return a folder and what `make` said of it. The workers of pytest-xdist share one."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / card.stem
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
     with lock(folder.with_suffix(".lock")):
-        if not (printed := folder.with_suffix(".json")).exists():
-            printed.write_text(json.dumps(nnpdf("run", card, "-o", folder, **options)))
-    return folder, read_json(printed)
+        if not (said := folder.with_suffix(".json")).exists():
+            said.write_text(json.dumps(make(folder)))
+    return folder, read_json(said)
+
+
+def finished_run(tmp_path_factory, card, **options):
+    """Return a run and what `run` printed."""
+    return made_once(
+        tmp_path_factory, card.stem, lambda folder: nnpdf("run", card, "-o", folder, **options)
+    )
 
 
 @pytest.fixture(scope="session")
@@ -69,13 +81,50 @@ def named_t0(quick_run):
     return {"datacuts.t0pdfset": str(quick_run[0])}
 
 
-@pytest.fixture(scope="session")
-def shared():
-    """The reference theory and values, which belong to others and are not in the repository."""
+@pytest.fixture
+def own_inputs(tmp_path_factory, monkeypatch):
+    """Put our own theory and PDF set, which the small card names, on the search paths."""
+    folder, _ = made_once(tmp_path_factory, "inputs", own_theory.write_inputs)
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(folder / "theories"))
+    monkeypatch.setenv("LHAPDF_DATA_PATH", str(folder / "LHAPDF"))
+    return folder
+
+
+@pytest.fixture
+def varied(own_inputs, tmp_path_factory, monkeypatch):
+    """Add scale-varied theories, and return their entries for a card."""
+    make = partial(own_theory.write_varied_theories, own_inputs)
+    folder, entries = made_once(tmp_path_factory, "varied", make)
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(folder), prepend=os.pathsep)
+    return entries
+
+
+@pytest.fixture
+def small_setup(own_inputs, tmp_path_factory):
+    """A card with hadronic data, set up and not fitted. Tests must not change it."""
+    return made_once(
+        tmp_path_factory, "small_setup", partial(result, "setupfit", SMALL_CARD, "-o")
+    )[0]
+
+
+@pytest.fixture
+def small_run(own_inputs, tmp_path_factory):
+    """That card, run on two ranks. Tests must not change it."""
+    return finished_run(tmp_path_factory, SMALL_CARD, ranks=2)
+
+
+@pytest.fixture
+def copied_run(small_run, tmp_path):
+    return shutil.copytree(small_run[0], tmp_path / "small")
+
+
+@pytest.fixture
+def shared(monkeypatch):
+    """Other people's numbers and files. Only for tests whose point is to compare with them."""
     if not (SHARED / "reference").is_dir():
         skip_without("the reference data in ../shared")
-    os.environ["NNPDF_THEORY_PATH"] = str(SHARED / "NNPDF" / "theories")
-    os.environ["LHAPDF_DATA_PATH"] = str(SHARED / "LHAPDF")
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(SHARED / "NNPDF/theories"), prepend=os.pathsep)
+    monkeypatch.setenv("LHAPDF_DATA_PATH", str(SHARED / "LHAPDF"))
     return SHARED
 
 
@@ -84,14 +133,3 @@ def lhapdf_python():
     if "LHAPDF_PYTHON" not in os.environ:
         skip_without("LHAPDF_PYTHON, a Python that has LHAPDF and numpy")
     return Path(os.environ["LHAPDF_PYTHON"])
-
-
-@pytest.fixture(scope="session")
-def small_run(shared, tmp_path_factory):
-    """A card with hadronic data, run on two ranks. Tests must not change it."""
-    return finished_run(tmp_path_factory, SMALL_CARD, ranks=2)
-
-
-@pytest.fixture
-def copied_run(small_run, tmp_path):
-    return shutil.copytree(small_run[0], tmp_path / "small")

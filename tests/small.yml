@@ -12,7 +12,7 @@ dataset_inputs:
 - {dataset: ATLAS_TTBAR_7TEV_TOT_X-SEC, variant: legacy}
 
 datacuts:
-  t0pdfset: NNPDF40_nnlo_as_01180
+  t0pdfset: Toy_proton
 theory:
   theoryid: 40008005
 

@@ -1,4 +1,4 @@
-"""Small LHAPDF sets and theories, written here by hand."""
+"""Small LHAPDF sets, written here by hand."""
 
 import numpy as np
 
@@ -10,8 +10,12 @@ ONLY_SLAC = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
 }
 
 
-def write_set(folder, scales=((1.3, 1.5, 2, 3, 200),), x=X, factors=(1,), **keys):
-    """Each member is x^0.2 (1 - x)^3 ln(2 Q) times a factor, and jumps between subgrids."""
+def write_set(folder, scales=((1.3, 1.5, 2, 3, 200),), x=X, factors=(1,), members=None, **keys):
+    """Each member is x^0.2 (1 - x)^3 ln(2 Q) times a factor, and jumps between subgrids.
+
+    Or `members` gives the x f of each, by x and parton, for every Q.
+    """
+    factors = [1] * len(members) if members else factors
     info = {
         "SetDesc": "A toy", "Format": "lhagrid1", "NumMembers": len(factors), "Flavors": PARTONS,
         "ErrorType": "replicas", "XMin": 1e-9, "XMax": 1, "QMin": 1, "QMax": 1e5,
@@ -25,6 +29,8 @@ def write_set(folder, scales=((1.3, 1.5, 2, 3, 200),), x=X, factors=(1,), **keys
         for jump, q in enumerate(scales, start=1):
             shape = np.outer(x**0.2 * (1 - x) ** 3, np.log(2 * np.array(q))).ravel()
             rows = np.outer(jump * factor * shape, [-0.01, 0.1, 0.15, 0.2, 0.5, 1, 0.1, -0.01, 2])
+            if members:
+                rows = np.repeat(members[member], len(q), axis=0)
             lines += [" ".join(f"{n:.9g}" for n in row) for row in (x, q, PARTONS, *rows)]
             lines.append("---")
         (folder / f"{folder.name}_{member:04d}.dat").write_text("\n".join([*lines, ""]))

@@ -113,10 +113,16 @@ def test_each_example_card_means_the_same_however_it_is_saved(path, tmp_path):
     assert card.differences(load_card(path), ("hyperscan_config", "kfold", "replicas")) == []
 
 
-def test_the_json_schema_takes_real_cards_and_finds_mistakes(shared):
+def test_the_json_schema_takes_the_cards_of_n3fit(shared):
+    validator = jsonschema.Draft202012Validator(card_schema())
+    for path in shared.glob("cards/*.yml"):
+        validator.validate(yaml_rs.loads(path.read_text(), parse_datetime=False))
+
+
+def test_the_json_schema_takes_real_cards_and_finds_mistakes():
     validator = jsonschema.Draft202012Validator(card_schema())
     validator.check_schema(validator.schema)
-    for path in [*ROOT.glob("cards/*.yml"), *shared.glob("cards/*.yml")]:
+    for path in ROOT.glob("cards/*.yml"):
         validator.validate(yaml_rs.loads(path.read_text(), parse_datetime=False))
     for changes in ({"replica": 1}, {"replicas": 10**4}, {"fitting.fitbasis": "NN"}):
         assert not validator.is_valid(yaml_rs.loads(card_text(changes)))

@@ -152,7 +152,7 @@ def test_status_follows_a_run_and_writes_nothing(copied_run, small_run, tmp_path
     assert f"waiting: {len(status['replicas']) + 1}-40" in text and "Next: nnpdf fit" in text
 
 
-def test_every_output_says_what_it_was_made_from(shared, small_run):
+def test_every_output_says_what_it_was_made_from(own_inputs, small_run):
     folder, card = small_run[0], load_card(SMALL_CARD)
     for path in folder.rglob("*.h5"):
         with h5py.File(path) as file:
@@ -160,14 +160,14 @@ def test_every_output_says_what_it_was_made_from(shared, small_run):
         assert origin["card"]["datacuts"]["maxTau"] == 0.08  # a default, which the card lacks
         assert origin["versions"]["numpy"] == np.__version__
         assert f'InputsDigest: "{digest}"' in (folder / "lhapdf/small/small.info").read_text()
-    table = next(shared.glob("NNPDF/theories/*/fastkernel/SLAC_NC_EM_D_F2.*"))
+    table = next(own_inputs.glob("theories/*/fastkernel/SLAC_NC_EM_D_F2.*"))
     listed = {
         "file": table.name,
         "sha256": hashlib.sha256(table.read_bytes()).hexdigest(),
     }
     for output in ("lhapdf/small", "report"):
         text = (folder / output / "provenance.json").read_text()
-        assert listed in json.loads(text)["inputs"] and str(shared) not in text
+        assert listed in json.loads(text)["inputs"] and str(own_inputs) not in text
         assert parse_card(yaml.safe_dump(json.loads(text)["card"]), output).differences(card) == []
 
 

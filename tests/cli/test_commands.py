@@ -6,6 +6,7 @@ import shutil
 import sys
 from statistics import median
 
+from own_theory import PROTON
 from support import SMALL_CARD, card_text, execute, nnpdf, refusal, result, write_card
 
 from nnpdf_tools.card.loader import load_card
@@ -31,12 +32,12 @@ def test_help_and_card_errors_import_nothing_heavy(tmp_path):
         assert not modules & {"tensorflow", "keras", "mpi4py", "numpy", "h5py"}
 
 
-def test_a_set_up_with_a_named_t0_set_needs_no_tensorflow(shared, tmp_path):
+def test_a_set_up_with_a_named_t0_set_needs_no_tensorflow(own_inputs, tmp_path):
     status, modules = imported("setupfit", SMALL_CARD, cwd=tmp_path)
     assert status == 0 and "pineappl" in modules and "tensorflow" not in modules
 
 
-def test_the_six_stages_chain_in_a_shell(shared, small_run, tmp_path):
+def test_the_six_stages_chain_in_a_shell(small_run, tmp_path):
     folder = tmp_path / "a folder"
     folder.mkdir()
     shutil.copy(SMALL_CARD, folder)
@@ -73,7 +74,7 @@ def test_bad_input_under_mpirun_is_reported_once(tmp_path):
     assert "--replicas" in refusal("fit", SMALL_CARD, "--replicas", "5-1", ranks=2)
 
 
-def test_all_that_is_missing_is_listed_at_once(shared, tmp_path):
+def test_all_that_is_missing_is_listed_at_once(own_inputs, tmp_path):
     changes = {
         "dataset_inputs.0.dataset": "NMC_NC_NOTFIXED_EM-F3",
         "dataset_inputs.1.variant": "newest",
@@ -94,7 +95,8 @@ def test_all_that_is_missing_is_listed_at_once(shared, tmp_path):
         "NNPDF_POS_2P24GEV_XG is not",
     ):
         assert part in message
-    message = refusal("fit", shared / "cards/nnpdf40-like.yml", cwd=tmp_path, ranks=2)
+    changes = {"theory.theoryid": 40000000, "datacuts.t0pdfset": "240701"}
+    message = refusal("fit", write_card(tmp_path / "card.yml", changes), cwd=tmp_path, ranks=2)
     assert "theory 40000000 is not in" in message and "PDF set 240701" in message
     assert [path.name for path in tmp_path.iterdir()] == ["card.yml"]
 
@@ -131,7 +133,7 @@ def test_a_changed_card_is_refused_and_nothing_is_lost(copied_run, tmp_path):
     assert modified(copied_run) == before
 
 
-def test_a_changed_card_is_set_up_anew_until_there_are_replicas(shared, tmp_path):
+def test_a_changed_card_is_set_up_anew_until_there_are_replicas(own_inputs, tmp_path):
     card = tmp_path / "edited.yml"
     sizes = [
         nnpdf("setupfit", write_card(card, {"datacuts.q2min": q2min}), cwd=tmp_path)["ndata"]
@@ -140,9 +142,13 @@ def test_a_changed_card_is_set_up_anew_until_there_are_replicas(shared, tmp_path
     assert sizes[0] > sizes[1]
 
 
-def test_a_t0_set_that_changes_is_named_and_never_mixed_in(shared, small_run, copied_run, tmp_path):
-    name = "NNPDF40_nnlo_as_01180"
-    copy = shutil.copytree(shared / "LHAPDF" / name, tmp_path / name, copy_function=shutil.copyfile)
+def test_a_t0_set_that_changes_is_named_and_never_mixed_in(
+    own_inputs, small_run, copied_run, tmp_path
+):
+    name = PROTON
+    copy = shutil.copytree(
+        own_inputs / "LHAPDF" / name, tmp_path / name, copy_function=shutil.copyfile
+    )
     here = {"cwd": tmp_path, "LHAPDF_DATA_PATH": str(tmp_path)}
     (copied_run / "setup.h5").unlink()
     first = [nnpdf("setupfit", SMALL_CARD, "-o", run, **here) for run in ("small", "empty")]
@@ -163,11 +169,11 @@ def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
     assert "mcseed from what" in refusal("postfit", copied_run)
 
 
-def test_hadronic_data_alone_and_on_more_ranks_than_replicas(shared, tmp_path):
+def test_hadronic_data_alone_and_on_more_ranks_than_replicas(own_inputs, tmp_path):
     datasets = [{"dataset": "D0_WPWM_1P96TEV_ASY", "variant": "legacy"}]
     changes = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
     changes |= {"dataset_inputs": datasets, "diagonal_frac": 1, "parameters.stopping_patience": 1}
-    changes |= {"closuretest": {"fakepdf": "NNPDF40_nnlo_as_01180"}, "genrep": False}
+    changes |= {"closuretest": {"fakepdf": PROTON}, "genrep": False}
     card = write_card(tmp_path / "card.yml", changes | {"replicas": 8})
     assert len(nnpdf("fit", card, "--replicas", 1, cwd=tmp_path, ranks=2)["replicas"]) == 1
     replicas = result("fit", card, "-o", tmp_path / "card")["replicas"]
@@ -184,7 +190,7 @@ def test_a_theory_is_never_evolved_the_wrong_way(copied_run):
         assert "varied factorisation scale" in refusal(command, copied_run)
 
 
-def test_a_fit_in_which_every_replica_fails_says_why(shared, tmp_path):
+def test_a_fit_in_which_every_replica_fails_says_why(own_inputs, tmp_path):
     card = write_card(
         tmp_path / "short.yml",
         {"parameters.epochs": 1, "parameters.threshold_chi2": 1, "replicas": 2},

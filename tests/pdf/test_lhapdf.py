@@ -6,7 +6,9 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from own_theory import PROTON
 from support import ROOT, execute, nnpdf
+from toy_sets import write_set
 
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
@@ -16,7 +18,7 @@ from nnpdf_tools.pdf.writing import as_text
 from nnpdf_tools.rundir.find_sets import find_member
 
 
-def test_real_lhapdf_loads_the_set(small_run, lhapdf_python, shared):
+def test_real_lhapdf_loads_the_set(small_run, lhapdf_python):
     folder = small_run[0] / "lhapdf/small"
     done = execute(lhapdf_python, ROOT / "tests/lhapdf_probe.py", folder)
     assert done.returncode == 0, done.stderr
@@ -45,17 +47,17 @@ def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
         )
 
 
-def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
-    path = find_member("NNPDF40_nnlo_as_01180")
+def test_a_set_is_not_extrapolated_or_read_in_part(own_inputs, tmp_path):
+    path = find_member(PROTON)
     with pytest.raises(InputError, match="Choose another set"):
         read_member(path).xf(np.array([0.1]), 1.0)
     with pytest.raises(InputError, match="member 3"):
-        find_member("NNPDF40_nnlo_as_01180/3")
+        find_member(f"{PROTON}/3")
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
     text = path.read_bytes()
     for damaged in (
-        text[:100_000],
-        text[:50_000] + text[51_000:],
+        text[:20_000],
+        text[:10_000] + text[11_000:],
         text[:9000] + b"x" + text[9001:],
     ):
         (copy / path.name).write_bytes(damaged)
@@ -63,8 +65,9 @@ def test_a_set_is_not_extrapolated_or_read_in_part(shared, tmp_path):
             read_member(find_member(str(copy)))
 
 
-def test_force_positive_is_obeyed_and_no_set_index_is_needed(shared, tmp_path):
-    path, x = find_member("NNPDF40_nnlo_as_01180"), np.geomspace(1e-9, 0.9, 40)
+def test_force_positive_is_obeyed_and_no_set_index_is_needed(tmp_path):
+    path = find_member(str(write_set(tmp_path / "sets/toy", SetIndex=331100)))
+    x = np.geomspace(1e-9, 0.9, 40)
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
     info = next(copy.glob("*.info"))
     info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
 import yaml
-from support import QUICK_CARD, SHARED, nnpdf, run_of, write_card
+from own_theory import PROTON, TOP, VARIATIONS
+from support import QUICK_CARD, SHARED, nnpdf, result, run_of, write_card
 from toys import tries_json, user_matrix
 
 from nnpdf_tools.data.user_covariance import read_user_covariance
@@ -17,13 +19,8 @@ from nnpdf_tools.rundir.run import open_run
 from nnpdf_tools.setup.setting_up import set_up
 from nnpdf_tools.stages.filter import filter_data
 from nnpdf_tools.stages.hyperscan import scan
-from nnpdf_tools.theory.locations import find_theory, find_theory_folder
-from nnpdf_tools.theory.manifest import write_manifest
-from nnpdf_tools.theory.pineappl_file import read_fktable, write_fktable
 from nnpdf_tools.theory.scale_variations import scale_covariance
 
-FACTORS = {"-": 0.5, "0": 1, "+": 2}
-VARIATIONS = [f + r for f in "-0+" for r in "-0+" if f + r != "00"]
 SCHEMES = {
     "3 point": "++ --", "3r point": "0+ 0-", "3f point": "+0 -0", "5 point": "+0 -0 0+ 0-",
     "5bar point": "++ +- -+ --", "7 point": "+0 -0 0+ 0- ++ --", "9 point": " ".join(VARIATIONS),
@@ -34,29 +31,6 @@ KEPT = (
     "HERA_CC_318GEV_EM-SIGMARED",
     "HERA_CC_318GEV_EP-SIGMARED",
 )
-TABLES = ("NMC_NC_EM_?_F2", "SLAC_*", "HERA_CC*", "HERA_NC_300*", "NUTEV_CC_NU*")
-
-
-def made_up_factor(variation):
-    return 1 + 0.01 * np.log2(FACTORS[variation[0]]) + 0.003 * np.log2(FACTORS[variation[1]])
-
-
-@pytest.fixture(scope="module")
-def varied(empty_home):
-    """Stand-ins for scale-varied theories: the bundled tables, each times a number."""
-    from nnpdf_tools.storage.home import own_folder
-
-    bundled, listed = find_theory_folder("nnlo-dis"), []
-    paths = [path for pattern in TABLES for path in bundled.glob(f"fastkernel/{pattern}.*")]
-    for variation in VARIATIONS:
-        folder = own_folder("theories") / f"theory_varied{variation}"
-        write_manifest(folder, find_theory("nnlo-dis"), {})
-        for path in paths:
-            table = read_fktable(path, 1.65).scaled(made_up_factor(variation))
-            write_fktable(folder / "fastkernel" / path.name, table, 1.65, {})
-        xif, xir = map(FACTORS.get, variation)
-        listed.append({"theoryid": f"varied{variation}", "xif": xif, "xir": xir})
-    return listed
 
 
 @pytest.mark.parametrize("name", SCHEMES)
@@ -137,6 +111,19 @@ def test_chi2_with_a_theory_covariance_is_right_in_any_order_of_the_datasets(
     )
     assert chi2[0]["total"]["chi2_t0"] == pytest.approx(
         residual @ np.linalg.solve(covariance, residual), rel=1e-5
+    )
+
+
+def test_two_processes_share_their_factorisation_scale_and_no_other(varied, here):
+    """The tables move by 1% with mu_F, and by 0.3% with mu_R."""
+    datasets = [{"dataset": name, "variant": "legacy"} for name in (KEPT[2], TOP)]
+    config = {"point_prescriptions": ["5 point"], "pdf": PROTON, "varied_theories": varied}
+    changes = {"dataset_inputs": datasets, "theorycovmatconfig": config}
+    result("setupfit", write_card(here / "card.yml", changes))
+    setup = read_setup(here / "card/setup.h5")
+    same = setup.data.dataset[:, None] == setup.data.dataset
+    assert setup.theory_covariance / np.outer(setup.t0, setup.t0) == pytest.approx(
+        0.01**2 + 0.003**2 * same, rel=1e-3
     )
 
 
@@ -224,12 +211,18 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
         assert "- 12\n" in read_setup(run.files.setup).methodologies[0].replace("[12,", "- 12\n")
 
 
-def test_an_export_has_the_layout_of_n3fit(shared, quick_run, tmp_path):
-    import shutil
+def test_an_export_for_n3fit_holds_the_chosen_replicas(quick, quick_run):
+    result("export", quick, "--format", "n3fit")
+    first = quick_run[1]["postfit"]["members"][0]
+    path = quick / "n3fit/quick/postfit/replica_1/quick.exportgrid"
+    assert np.array(yaml.load(path.read_bytes(), yaml.CSafeLoader)["pdfgrid"]) == pytest.approx(
+        read_replica(quick / f"replicas/replica_{first:04d}.h5").xf
+    )
 
+
+def test_an_export_has_the_layout_of_n3fit(shared, quick_run, tmp_path):
     folder = shutil.copytree(quick_run[0], tmp_path / "quick")
     nnpdf("export", folder, "--format", "n3fit")
-    first = quick_run[1]["postfit"]["members"][0]
     ours, theirs = (
         folder / "n3fit/quick/postfit/replica_1/quick",
         shared / "reference/n3fit_replica/nnpdf40-like",
@@ -241,9 +234,6 @@ def test_an_export_has_the_layout_of_n3fit(shared, quick_run, tmp_path):
     assert grids[0].keys() == grids[1].keys() and grids[0]["labels"] == grids[1]["labels"]
     assert np.array(grids[0]["xgrid"]) == pytest.approx(
         np.array(grids[1]["xgrid"], float), rel=1e-9
-    )
-    assert np.array(grids[0]["pdfgrid"]) == pytest.approx(
-        read_replica(folder / f"replicas/replica_{first:04d}.h5").xf
     )
     figures = [json.loads(stem.with_suffix(".json").read_text()) for stem in (ours, theirs)]
     assert figures[0].keys() == figures[1].keys() - {"timing"}

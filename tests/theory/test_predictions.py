@@ -3,9 +3,10 @@ import random
 import numpy as np
 import pytest
 import yaml
+from own_theory import BUNDLED, DRELL_YAN, PROTON, RAPIDITIES, TOP, wide_card
 from pineappl.convolutions import Conv, ConvType
 from pineappl.fk_table import FkTable as PineapplTable
-from support import nnpdf, read_json, write_card
+from support import nnpdf, read_json, result, write_card
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.catalogue import TableRecipe
@@ -77,23 +78,21 @@ def test_a_total_in_the_denominator_serves_every_bin_and_is_not_cut(filled):
     assert predicted(observable) == pytest.approx(a[[1, 3]] / b[0])
 
 
-def test_tables_are_scaled_shifted_and_joined(shared):
+def test_tables_are_scaled_shifted_and_joined():
     first, second = "BCDMS_NC_200GEV_EM_D_F2", "HERA_CC_318GEV_EM_SIGMARED"
     recipe = TableRecipe(((first, second),), "NULL", 2.0, {second: 5.0}, {second: 3})
 
     def alone(name):
-        path = shared / THEORY / "fastkernel" / f"{name}.pineappl.lz4"
+        path = BUNDLED / "fastkernel" / f"{name}.pineappl.lz4"
         return predicted(Observable(read_fktable(path, 1.65)))
 
-    (table,) = read_operands(recipe, (), shared / THEORY, 1.65)
+    (table,) = read_operands(recipe, (), BUNDLED, 1.65)
     assert predicted(Observable(table)) == pytest.approx(
         [*2 * alone(first), 0, 0, 0, *10 * alone(second)]
     )
 
 
-def test_tables_match_pineappl(shared):
-    paths = [*(shared / "fktables").iterdir(), *(shared / THEORY).glob("*/LHCB_W*_7TEV.pineappl*")]
-    assert len(paths) == 5
+def assert_read_as_pineappl_does(paths):
     proton = Conv(ConvType(polarized=False, time_like=False), 2212)
     to_partons = dict(zip(PARTONS, np.linalg.inv(PARTONS_TO_EVOLUTION), strict=True))
 
@@ -107,8 +106,21 @@ def test_tables_match_pineappl(shared):
         assert predicted(Observable(read_fktable(path, 1.65))) == pytest.approx(expected, rel=1e-7)
 
 
-def test_a_cut_off_table_or_one_for_another_scale_is_refused(shared, tmp_path):
-    whole, part = shared / "fktables/NMC_NC_EM_D_F2.pineappl.lz4", tmp_path / "part.pineappl.lz4"
+def test_our_tables_match_pineappl(own_inputs):
+    patterns = ("NMC_NC_EM_D*", "DYE906R_D_bin_0*", "ATLASTTBAR*", "D0WMASY*")
+    paths = [path for name in patterns for path in own_inputs.glob(f"theories/*/fastkernel/{name}")]
+    assert len(paths) == 5
+    assert_read_as_pineappl_does(paths)
+
+
+def test_the_tables_of_nnpdf_match_pineappl(shared):
+    paths = [*(shared / "fktables").iterdir(), *(shared / THEORY).glob("*/LHCB_W*_7TEV.pineappl*")]
+    assert len(paths) == 5
+    assert_read_as_pineappl_does(paths)
+
+
+def test_a_cut_off_table_or_one_for_another_scale_is_refused(tmp_path):
+    whole, part = BUNDLED / "fastkernel/NMC_NC_EM_D_F2.pineappl.lz4", tmp_path / "part.pineappl.lz4"
     part.write_bytes(whole.read_bytes()[:50_000])
     with pytest.raises(InputError, match=r"part\.pineappl\.lz4 is not a whole FK table"):
         read_fktable(part, 1.65)
@@ -116,7 +128,7 @@ def test_a_cut_off_table_or_one_for_another_scale_is_refused(shared, tmp_path):
         read_fktable(whole, 1.0)
 
 
-def test_chi2_matches_validphys_in_any_order_of_the_datasets(shared, tmp_path):
+def test_chi2_matches_validphys(shared, tmp_path):
     card = shared / "cards/global.yml"
     result = nnpdf("chi2", card, "--pdf", NNPDF40, cwd=tmp_path)
     reference = read_json(shared / "reference/global_nnpdf40.json")
@@ -129,10 +141,21 @@ def test_chi2_matches_validphys_in_any_order_of_the_datasets(shared, tmp_path):
             pulls = np.subtract(ours["prediction"], theirs["prediction"]) / theirs["sigma"]
             assert np.abs(pulls).max() < 1e-3, name
 
+
+def test_hadronic_tables_predict_the_data_that_they_were_scaled_to(own_inputs, here):
+    """Through C-factors, conversion factors, three operations and a total in the denominator."""
+    datasets = result("chi2", wide_card(here / "card.yml"), "--pdf", PROTON)["datasets"]
+    for name in (DRELL_YAN, TOP, *RAPIDITIES):
+        assert datasets[name]["chi2"] < 0.01 * datasets[name]["ndata"], name
+
+
+def test_chi2_is_the_same_in_any_order_of_the_datasets(own_inputs, tmp_path):
+    card = wide_card(tmp_path / "card.yml")
+    ordered = nnpdf("chi2", card, "--pdf", f"{PROTON}/1", cwd=tmp_path)
     datasets = yaml.safe_load(card.read_text())["dataset_inputs"]
     random.Random(0).shuffle(datasets)
     shuffled = write_card(tmp_path / "shuffled.yml", {"dataset_inputs": datasets}, card)
-    assert nnpdf("chi2", shuffled, "--pdf", NNPDF40, cwd=tmp_path) == result
+    assert nnpdf("chi2", shuffled, "--pdf", f"{PROTON}/1", cwd=tmp_path) == ordered
     assert load_card(shuffled) == load_card(card)
 
 

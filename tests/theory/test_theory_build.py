@@ -1,11 +1,11 @@
 """Our own FK tables, against yadism's driver, PineAPPL, analytic limits and the reference."""
 
-import shutil
 from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from own_theory import write_grid
 from pineappl.boc import Order
 from pineappl.grid import Grid
 from scipy.integrate import quad
@@ -134,9 +134,7 @@ def test_a_wrong_inelasticity_is_refused(y):
         check_inelasticity("A", np.array([[0.1, 10, y]]), 200)
 
 
-def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
-    shared, maker, quick_run, tmp_path
-):
+def assert_evolved_as_pineappl_convolves(paths, maker, quick_run, tmp_path):
     pdf = read_member(find_member(str(quick_run[0])))
     layout = hdf5.read(next(quick_run[0].glob("evolved/*.h5")), "evolved", ["layout"])["layout"]
     splines = {
@@ -144,8 +142,6 @@ def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
         for n in (4, 5)
     }
     at = cache(lambda x, q2: pdf.xf(np.array([x]), q2**0.5)[0, 0])
-    paths = sorted((shared / "grids").iterdir())
-    assert len(paths) == 8
     for path in paths:
         grid = Grid.read(str(path))
         theirs = grid.convolve(
@@ -163,10 +159,25 @@ def test_tables_from_grids_agree_with_pineappl_on_a_set_that_we_evolved(
         assert ours == pytest.approx(theirs, rel=2e-3), path.name
 
 
-def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(shared):
-    path = shared / "grids/DYE866R_P.pineappl.lz4"  # its first bin is at 4.6 GeV
+def test_a_table_from_our_grid_agrees_with_pineappl_on_a_set_that_we_evolved(
+    maker, quick_run, tmp_path_factory, tmp_path
+):
+    path = write_grid(tmp_path_factory.mktemp("grids") / "own.pineappl.lz4")
+    assert_evolved_as_pineappl_convolves([path], maker, quick_run, tmp_path)
+
+
+def test_tables_from_the_grids_of_nnpdf_agree_with_pineappl_on_a_set_that_we_evolved(
+    shared, maker, quick_run, tmp_path
+):
+    paths = sorted((shared / "grids").iterdir())
+    assert len(paths) == 8
+    assert_evolved_as_pineappl_convolves(paths, maker, quick_run, tmp_path)
+
+
+def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(tmp_path):
+    path = write_grid(tmp_path / "own.pineappl.lz4", masses=(4.6, 6, 4.6, 30))
     table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)
-    assert table.filled_bins().tolist() == list(range(1, 15))
+    assert table.filled_bins().tolist() == [1, 3]
 
 
 def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):
@@ -239,17 +250,14 @@ def test_a_leading_order_theory_with_perturbative_charm_is_the_parton_model_and_
     assert min(replica["chi2_per_point"] or 9 for replica in result["replicas"]) < 2
 
 
-def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(shared, tmp_path):
+def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(tmp_path):
     build = ["theory", "build", "new", "-o", tmp_path / "out", "--theory"]
     message = refusal(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")
     assert "needs the grids DYE605" in message and "Did you mean NMC" in message
     assert "ModEv: TRN" in refusal(*build, "40000000", "NNPDF_INTEG_3GEV_XT8")
     assert not (tmp_path / "out").exists()
-    grid = shutil.copyfile(
-        shared / "grids/HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4",
-        tmp_path / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4",
-    )
-    grid.write_bytes(grid.read_bytes()[:9999])
+    grid = write_grid(tmp_path / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4")
+    grid.write_bytes(grid.read_bytes()[: grid.stat().st_size // 2])
     assert "not a whole PineAPPL grid" in refusal(
         *build, "40008005", "HERA_CC_318GEV_EM-SIGMARED", "--grids", tmp_path
     )

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import keras
 import numpy as np
 import pytest
+from own_theory import wide_card
 from scipy.integrate import quad_vec
-from support import card_text, nnpdf, run_of
+from support import card_text, result, run_of
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.card.parameters import LEARNING_RATES, Multiplier, Optimizer
@@ -103,11 +104,17 @@ def trainer_loss(fit, tasks, step):
     return backend.to_host(backend.compiled(evaluate)(*arguments))
 
 
-@pytest.fixture(scope="module")
-def global_setup(shared, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("global")
-    nnpdf("setupfit", shared / "cards/global.yml", "-o", folder)
-    return folder
+@pytest.fixture
+def wide_setup(own_inputs, tmp_path):
+    result("setupfit", wide_card(tmp_path / "wide.yml"), "-o", tmp_path / "wide")
+    return tmp_path / "wide"
+
+
+@pytest.fixture
+def global_setup(shared, tmp_path):
+    """NNPDF's real tables, which are larger and cancel more than ours."""
+    result("setupfit", shared / "cards/global.yml", "-o", tmp_path)
+    return tmp_path
 
 
 def smooth_network(seed):
@@ -132,12 +139,15 @@ def network():
 
 @pytest.mark.parametrize(
     ("size", "by_modes", "double"),
-    [("small", True, False), ("small", False, True), ("all", False, False)],
+    [
+        ("small", True, False),
+        ("small", False, True),
+        ("wide", False, False),
+        ("global", False, False),
+    ],
 )
-def test_loss_and_gradient_match_double_precision(
-    small_run, network, request, size, by_modes, double
-):
-    folder = small_run[0] if size == "small" else request.getfixturevalue("global_setup")
+def test_loss_and_gradient_match_double_precision(network, request, size, by_modes, double):
+    folder = request.getfixturevalue(f"{size}_setup")
     fractions = {f"dataset_inputs.{number}.frac": 0.6 for number in range(7)}
     fit = prepared(folder, fractions | {"diagonal_basis": by_modes, "double_precision": double})
     negative = (*network.layers[:-1], network.layers[-1] - [3, 0, 0, 0, 0, 0, 0, 0])
@@ -171,8 +181,8 @@ def test_loss_and_gradient_match_double_precision(
             )
 
 
-def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
-    objective = prepared(global_setup).problem.objective
+def test_the_hadronic_tables_are_shared_and_not_copied(wide_setup):
+    objective = prepared(wide_setup).problem.objective
     large = [forms.matrices for forms in objective.tables.quadratic if forms.matrices.size > 10**5]
     assert len(large) > 5
     for matrices, tensor in zip(large, backend.to_device(large), strict=True):
@@ -180,8 +190,8 @@ def test_the_hadronic_tables_are_shared_and_not_copied(global_setup):
         assert tensor[0, 0, 0] == 7
 
 
-def test_sum_rules_hold_against_an_adaptive_integral(small_run, network):
-    model, x = prepared(small_run[0]).problem.model, np.geomspace(1e-9, 0.9, 20)
+def test_sum_rules_hold_against_an_adaptive_integral(small_setup, network):
+    model, x = prepared(small_setup).problem.model, np.geomspace(1e-9, 0.9, 20)
     ours = model.evaluate(network, x, TRAINING_NODES)
     assert ours == pytest.approx(plain_xf(network, x), rel=1e-4, abs=1e-5)
 
@@ -281,8 +291,8 @@ def test_a_chain_of_improvements_is_not_cut_short_by_skipping_its_steps():
     assert (record.best_step, record.stop_step) == (49, 59)
 
 
-def test_tangents_miss_only_the_second_order(small_run, network):
-    tables = read_setup(small_run[0] / "setup.h5").tables
+def test_tangents_miss_only_the_second_order(small_setup, network):
+    tables = read_setup(small_setup / "setup.h5").tables
     anchor = plain_xf(network, tables.x)[..., None]
     tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
     large, small = (
@@ -315,9 +325,9 @@ GENETIC = {
         (32, {"exact_hadronic": True}),
     ],
 )
-def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, width, changes):
+def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_setup, width, changes):
     fit = prepared(
-        small_run[0], {"parameters.epochs": 450, "parameters.threshold_chi2": 1e6} | changes
+        small_setup, {"parameters.epochs": 450, "parameters.threshold_chi2": 1e6} | changes
     )
     trainer, tasks = Trainer(fit.problem, width), list(map(fit.task, range(1, width + 5)))
     alone = {task.key: next(trainer.train([task])) for task in tasks[3:][-4:]}
@@ -344,11 +354,11 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_run, wid
                 assert entry.smallx[0] - 1e-6 <= alpha <= entry.smallx[1] + 1e-6
 
 
-def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_run, network):
+def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_setup, network):
     """One step of SGD, against finite differences with the same units dropped."""
     descent = {"optimizer_name": "SGD", "learning_rate": 1e-7, "clipnorm": 1e30}
     changes = {"parameters.dropout": 0.3, "parameters.optimizer": descent, "double_precision": True}
-    fit = prepared(small_run[0], changes)
+    fit = prepared(small_setup, changes)
     problem, task = fit.problem, replace(fit.task(1), weights=network)
     model, x = problem.model, problem.objective.tables.x
     train_state, targets, multipliers, objective, nodes = backend.to_device((
@@ -386,8 +396,8 @@ def test_an_ensemble_with_dropout_fits_the_data(named_t0, tmp_path):
     assert np.median([replica["chi2_per_point"] or np.inf for replica in replicas]) < 0.95
 
 
-def test_without_validation_points_the_training_chi2_decides(small_run):
-    fit = prepared(small_run[0], {"diagonal_frac": 1})
+def test_without_validation_points_the_training_chi2_decides(small_setup):
+    fit = prepared(small_setup, {"diagonal_frac": 1})
     forms = fit.task(1).forms
     assert forms.points.tolist() == [len(fit.setup.t0)] * 2
     np.testing.assert_equal(forms.training, forms.validation)

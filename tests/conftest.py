@@ -9,7 +9,8 @@ from pathlib import Path
 import own_theory
 import pytest
 from hypothesis import settings
-from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json, result
+from support import QUICK_CARD, SHARED, SMALL_CARD, nnpdf, read_json, result, write_card
+from toy_sets import ONLY_SLAC, write_set
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.storage.locks import lock
@@ -46,6 +47,13 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture
+def card(here):
+    """Write a card of one dataset, with a toy as t0."""
+    base = ONLY_SLAC | {"datacuts.t0pdfset": str(write_set(here / "t0"))}
+    return lambda **changes: write_card(here / "card.yml", base | changes, QUICK_CARD)
+
+
 def made_once(tmp_path_factory, name, make):
     """Return a folder and what `make` said of it. The workers of pytest-xdist share one."""
     base = tmp_path_factory.getbasetemp()
@@ -79,6 +87,21 @@ def quick(quick_run, here):
 def named_t0(quick_run):
     """Changes to the quick card that spare a test the fits of `t0pdfset: auto`."""
     return {"datacuts.t0pdfset": str(quick_run[0])}
+
+
+@pytest.fixture(scope="session")
+def fitted(tmp_path_factory):
+    """A run with one replica, in a folder that has its card, its theory and its t0 set."""
+
+    def fit(folder):
+        write_set(folder / "t0")
+        shutil.copytree(own_theory.BUNDLED, folder / "theory_mine")
+        changes = {"parameters.epochs": 1, "parameters.threshold_chi2": 1e30, "replicas": 1}
+        changes |= ONLY_SLAC | {"datacuts.t0pdfset": "t0", "theory.theoryid": "mine"}
+        card = write_card(folder / "run.yml", changes, QUICK_CARD)
+        return nnpdf("fit", card, cwd=folder, NNPDF_THEORY_PATH=".")
+
+    return made_once(tmp_path_factory, "fitted", fit)[0]
 
 
 @pytest.fixture

@@ -106,3 +106,14 @@ def run_of(folder, changes=None, base=QUICK_CARD):
 
 def read_json(path):
     return json.loads(path.read_text())
+
+
+def imported(*arguments, **options):
+    done = execute("nnpdf", *arguments, PYTHONPROFILEIMPORTTIME="1", **options)
+    lines = [line for line in done.stderr.splitlines() if line.startswith("import time:")]
+    return done.returncode, {line.split("|")[-1].strip().split(".")[0] for line in lines}
+
+
+def modified(folder):
+    files = [*folder.glob("*/*.h5"), *folder.glob("lhapdf/*/*"), folder / "setup.h5"]
+    return {path: path.stat().st_mtime_ns for path in files}

@@ -4,6 +4,7 @@ import numpy as np
 
 X = np.r_[np.geomspace(1e-9, 0.1, 40, endpoint=False), np.linspace(0.1, 1, 19)]
 PARTONS = [-4, -3, -2, -1, 1, 2, 3, 4, 21]
+FACTORS = (1, 1.1, 0.95, 1.02, 1.05, 0.7, 1.4)  # for a set of seven members
 SLAC = "SLAC_NC_NOTFIXED_P_EM-F2"
 ONLY_SLAC = dict.fromkeys(("positivity", "integrability", "added_filter_rules")) | {
     "dataset_inputs": [{"dataset": SLAC, "variant": "legacy_dw"}]

@@ -56,3 +56,42 @@ def user_matrix(path, labels, values, **options):
     )
     pd.DataFrame(values, index, index).to_csv(path, **options)
     return path
+
+
+HELD_OUT = "HERA_CC_318GEV_EM-SIGMARED"  # it shares nuisance parameters with the HERA NC data
+SCAN = {
+    "replicas": 2,
+    "parameters.epochs": 300,
+    "parameters.threshold_chi2": 1e30,  # so that no short fit can fail
+    "parameters.positivity": {"threshold": 1e30},
+    "kfold": {
+        "threshold": 1e30,
+        "partitions": [{"datasets": [HELD_OUT]}, {"datasets": ["SLAC_NC_NOTFIXED_D_EM-F2"]}],
+    },
+    "hyperscan_config": {
+        "optimizer": [{"optimizer_name": "Adam", "learning_rate": {"min": 1e-3, "max": 1e-2}}],
+        "architecture": {"n_layers": [1], "min_units": 3, "max_units": 9},
+    },
+}
+
+
+# The datasets of n3fit's example cards that have scale-varied tables of ours.
+KEPT = (
+    "NMC_NC_NOTFIXED_EM-F2",
+    "SLAC_NC_NOTFIXED_D_EM-F2",
+    "HERA_CC_318GEV_EM-SIGMARED",
+    "HERA_CC_318GEV_EP-SIGMARED",
+)
+
+
+def toy(x):
+    """A different shape for each parton, and none for the heaviest."""
+    shapes = [
+        x ** (0.02 * n) * (1 - x) ** (3 + n / 4) * (abs(p) < 5 or p == 21)
+        for n, p in enumerate(PARTONS)
+    ]
+    return np.array(shapes)
+
+
+# A common weight for the datasets of the quick card.
+WEIGHTS = {f"dataset_inputs.{number}.weight": 64 for number in range(6)}

@@ -1,3 +1,5 @@
+"""The vetoes, by hand and against n3fit's postfit."""
+
 import numpy as np
 import pytest
 import yaml

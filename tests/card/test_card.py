@@ -1,3 +1,5 @@
+"""Cards as people save them, their mistakes, and their rules."""
+
 import math
 import re
 from pathlib import Path
@@ -7,7 +9,7 @@ import pytest
 import yaml_rs
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, SMALL_CARD, card_text
+from support import ROOT, SMALL_CARD, card_text, noted
 
 from nnpdf_tools.card.expression import parse
 from nnpdf_tools.card.json_schema import card_schema
@@ -187,3 +189,9 @@ def test_a_rule_is_only_arithmetic(text):
 def test_text_that_is_not_what_its_tag_says_is_named(tag):
     with pytest.raises(InputError, match=r"^card.yml, line 2, 'replicas: !!"):
         parse_card(TEXT.replace("replicas: 4", f"replicas: !!{tag} abc"), "card.yml")
+
+
+def test_a_key_in_sampling_gets_a_notice_where_n3fit_would_differ(card):
+    assert "n3fit 4.1.5 ignores" in noted("filter", card(sampling={"use_t0_sampling": False}))[1]
+    assert not noted("filter", card(sampling={"use_t0_sampling": True}))[1]
+    assert not noted("filter", card(use_t0_sampling=False))[1]

@@ -1,3 +1,5 @@
+"""Truncated evolution with eko's operators, ours and evolven3fit's."""
+
 import os
 import shutil
 from dataclasses import replace

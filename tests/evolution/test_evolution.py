@@ -1,3 +1,5 @@
+"""Exact evolution, against the Les Houches table and its conservation laws."""
+
 from functools import partial
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Pseudodata, their splits and their seeds."""
+
 import copy
 
 import numpy as np

@@ -1,14 +1,20 @@
+"""Versioned files, and writes that are whole or not at all."""
+
 import errno
 import os
+import shutil
 
 import h5py
 import numpy as np
 import pytest
+from support import (
+    execute,
+    nnpdf,
+)
 
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.atomic import atomic_write, remove_abandoned_drafts, write_text
-from nnpdf_tools.training import backend
 
 
 def test_a_nest_reads_back(tmp_path):
@@ -49,11 +55,19 @@ def test_only_old_drafts_are_removed_and_never_the_only_copy(tmp_path):
     assert {path.name for path in tmp_path.rglob(".partial-*")} == {new, only, ".partial-mine"}
 
 
-def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
-    path = tmp_path / "f.h5"
-    hdf5.write(path, "test", {"odd": np.ones(3, "i1"), "table": np.zeros(10**5, "f4")})
-    backend.use_device(0)
-    tensor = backend.to_device(hdf5.read(path, "test", mapped=True)["table"])
-    with h5py.File(path, "r+", locking=False) as file:
-        file["table"][7] = 3
-    assert tensor[7] == 3
+@pytest.mark.parametrize(
+    ("stage", "output"),
+    [("setupfit", "setup.h5"), ("evolve", "evolved"), ("export", "lhapdf/small/small_0002.dat")],
+)
+def test_a_full_disk_leaves_no_part_of_a_file(copied_run, stage, output):
+    def contents():
+        return {path: path.read_bytes() for path in copied_run.rglob("*") if path.is_file()}
+
+    whole = contents()
+    (shutil.rmtree if output == "evolved" else type(copied_run).unlink)(copied_run / output)
+    before = contents()
+    done = execute("bash", "-c", 'ulimit -f 100; nnpdf "$@"', "-", stage, copied_run)
+    assert done.returncode == 1 and "Make room" in done.stderr and "Traceback" not in done.stderr
+    assert contents() == before
+    nnpdf(stage, copied_run)
+    assert contents().keys() == whole.keys()

@@ -1,27 +1,22 @@
 """DIS cross sections, against kinematics and an independent calculation."""
 
 import csv
-import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import QUICK_CARD, nnpdf, refusal, run_of, write_card
 from toys import les_houches_pdf
 
 from nnpdf_tools.data.catalogue import find_dataset
 from nnpdf_tools.data.theory_card import find_theory_card
-from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS, PARTONS_TO_EVOLUTION
-from nnpdf_tools.setup.setting_up import set_up
 from nnpdf_tools.theory.building.cross_sections import cross_section_factors
 from nnpdf_tools.theory.building.definitions import DisObservable
 from nnpdf_tools.theory.convolution import convolve
-from nnpdf_tools.theory.locations import find_theory_folder, table_path
+from nnpdf_tools.theory.locations import find_theory_folder
 from nnpdf_tools.theory.observables import compound, read_operands
 from nnpdf_tools.theory.packing import pack
-from nnpdf_tools.theory.pineappl_file import read_fktable, read_provenance, write_fktable
 
 NNLO = find_theory_card(40008005)
 BEAMS = {"neutrino": "antineutrino", "electron": "positron"}
@@ -74,25 +69,3 @@ def test_the_bundled_theory_agrees_with_apfel(shared):
         off = convolve(tables, xf[..., None])[:, 0] / [float(row["value"]) for row in own] - 1
         print(f"{name}: {len(own)} points, at most {np.abs(off).max():.3%}")
         assert np.abs(off).max() < {"CHORU": 1e-3, "NUTEV": 6e-3}.get(name[:5], 2e-3), name
-
-
-def test_a_neutrino_table_of_an_old_release_is_refused_until_it_is_built_again(named_t0, tmp_path):
-    bundled, name = find_theory_folder("nnlo-dis"), "NUTEV_CC_NOTFIXED_FE_NB-SIGMARED"
-    folder = shutil.copytree(bundled, tmp_path / "theory_mine")
-    path = table_path(folder, "NUTEV_CC_NB_FE_SIGMARED")
-    right, made = read_fktable(path, 1.65), read_provenance(path)
-    write_fktable(path, right.scaled(0.9), 1.65, made | {"made_with": "nnpdf-tools 0.2.0, hoppet"})
-    changes = {"theory.theoryid": "mine", "dataset_inputs.3.dataset": name}
-    card = write_card(tmp_path / "card.yml", named_t0 | changes, QUICK_CARD)
-    message = refusal("setupfit", card, cwd=tmp_path, NNPDF_THEORY_PATH=str(tmp_path))
-    assert path.name in message and "nnpdf theory build" in message
-    build = ["theory", "build", "mine", name, "SLAC_NC_NOTFIXED_P_EM-F2", "-o", tmp_path]
-    assert nnpdf(*build, "--theory", 40008005)["built"] == 1
-    rebuilt = read_fktable(path, 1.65).weights
-    assert rebuilt == pytest.approx(right.weights, abs=1e-6 * abs(right.weights).max())
-
-
-def test_a_ratio_below_q0_is_refused_by_name(tmp_path):
-    changes = {"dataset_inputs": [{"dataset": "NMC_NC_NOTFIXED_EM-F2", "variant": "legacy_dw"}]}
-    with pytest.raises(InputError, match=r"NMC_NC_NOTFIXED_EM-F2 keeps point .* below Q0"):
-        set_up(run_of(tmp_path / "low", changes | {"datacuts.q2min": 1}))

@@ -1,12 +1,32 @@
+"""FK tables and their convolution, against plain sums, PineAPPL and validphys."""
+
 import random
+import shutil
 
 import numpy as np
 import pytest
 import yaml
-from own_theory import BUNDLED, DRELL_YAN, PROTON, RAPIDITIES, TOP, wide_card
+from own_theory import (
+    BUNDLED,
+    COMPONENTS,
+    DRELL_YAN,
+    FLAVOURS,
+    PROTON,
+    RAPIDITIES,
+    TOP,
+    proton,
+    wide_card,
+)
 from pineappl.convolutions import Conv, ConvType
 from pineappl.fk_table import FkTable as PineapplTable
-from support import nnpdf, read_json, result, write_card
+from support import (
+    nnpdf,
+    read_json,
+    refused,
+    result,
+    write_card,
+)
+from toy_sets import SLAC
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.catalogue import TableRecipe
@@ -14,11 +34,13 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.reading import read_member
 from nnpdf_tools.rundir.find_sets import find_member
+from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import open_run
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.predictions import read_observables
-from nnpdf_tools.theory.convolution import convolve
+from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.theory.fktable import FkTable
+from nnpdf_tools.theory.locations import find_theory_folder
 from nnpdf_tools.theory.observables import Observable, compound, read_operands
 from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.pineappl_file import read_fktable
@@ -172,3 +194,24 @@ def test_positivity_sets_match_validphys(shared, tmp_path):
         assert selection.kept.tolist() == theirs["kept"]
         ours = convolve(tables, pdf.xf(tables.x, 1.65)[0, ..., None])[:, 0]
         assert ours == pytest.approx(theirs["prediction"], rel=1e-6, abs=1e-12)
+
+
+def test_tangents_miss_only_the_second_order(small_setup):
+    tables = read_setup(small_setup / "setup.h5").tables
+    partons = np.column_stack([proton(tables.x)[flavour] for flavour in FLAVOURS])
+    anchor = (partons @ np.transpose(list(COMPONENTS.values())))[..., None]
+    tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
+    large, small = (
+        np.linalg.norm(convolve(tables, xf, tangents=tangents) / convolve(tables, xf) - 1)
+        for xf in (anchor * (1 + size * move) for size in (1e-4, 1e-5))
+    )
+    assert large / small == pytest.approx(100, rel=0.05)
+
+
+def test_a_c_factor_that_is_not_a_number_is_refused(card, here, monkeypatch):
+    folder = shutil.copytree(find_theory_folder("nnlo-dis"), here / "theory_mine")
+    (folder / "cfactor").mkdir()
+    (folder / "cfactor/CF_BAD_SLAC_NC_EM_P_F2.dat").write_text("****\n" + "nan 0\n" * 211)
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(here))
+    data = [{"dataset": SLAC, "variant": "legacy_dw", "cfac": "BAD"}]
+    assert "CF_BAD" in refused("setupfit", card(dataset_inputs=data, theory={"theoryid": "mine"}))

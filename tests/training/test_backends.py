@@ -1,7 +1,12 @@
+"""TensorFlow and JAX, their devices, and the memory that they read."""
+
+import h5py
+import numpy as np
 import pytest
 from support import QUICK_CARD, nnpdf, refusal, write_card
 
 from nnpdf_tools.rundir.records import read_replica
+from nnpdf_tools.storage import hdf5
 from nnpdf_tools.training import backend
 
 
@@ -27,3 +32,13 @@ def test_each_rank_takes_its_own_gpu_and_they_share_when_there_are_too_few(monke
     assert [choose(rank) for rank in range(3)] == ["GPU"] * 3
     monkeypatch.setattr(backend.framework, "start", list)
     assert choose(1) == "CPU" and taken == ["first", "second", "first"]
+
+
+def test_tensorflow_reads_large_tables_from_the_file_without_a_copy(tmp_path):
+    path = tmp_path / "f.h5"
+    hdf5.write(path, "test", {"odd": np.ones(3, "i1"), "table": np.zeros(10**5, "f4")})
+    backend.use_device(0)
+    tensor = backend.to_device(hdf5.read(path, "test", mapped=True)["table"])
+    with h5py.File(path, "r+", locking=False) as file:
+        file["table"][7] = 3
+    assert tensor[7] == 3

@@ -1,3 +1,5 @@
+"""The t0 predictions that `t0pdfset: auto` fits."""
+
 from functools import partial
 
 import numpy as np

@@ -16,7 +16,7 @@ from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, quadrature
 from nnpdf_tools.replicas.tables import make_training_tables
 from nnpdf_tools.rundir.records import read_setup
-from nnpdf_tools.theory.convolution import convolve, tangents_at
+from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, steps, stopping
 from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule
@@ -289,17 +289,6 @@ def test_a_chain_of_improvements_is_not_cut_short_by_skipping_its_steps():
         figures = stopping.StepMetrics(np.int32(step), value, value, np.full(2, value), True)
         record = stopping.update(settings, record, backend.to_device(stacked([figures])))
     assert (record.best_step, record.stop_step) == (49, 59)
-
-
-def test_tangents_miss_only_the_second_order(small_setup, network):
-    tables = read_setup(small_setup / "setup.h5").tables
-    anchor = plain_xf(network, tables.x)[..., None]
-    tangents, move = tangents_at(tables, anchor), np.random.default_rng(0).normal(size=anchor.shape)
-    large, small = (
-        np.linalg.norm(convolve(tables, xf, tangents=tangents) / convolve(tables, xf) - 1)
-        for xf in (anchor * (1 + size * move) for size in (1e-4, 1e-5))
-    )
-    assert large / small == pytest.approx(100, rel=0.05)
 
 
 TRAINABLE = {f"fitting.basis.{number}.trainable": True for number in (0, 2, 5)}

@@ -1,19 +1,20 @@
-"""Other people's PDF sets, against the real LHAPDF."""
+"""Reading PDF sets of every kind, against the real LHAPDF."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
+from own_theory import PROTON
 from support import QUICK_CARD, ROOT, execute, nnpdf, refused, result, write_card
-from toy_sets import ONLY_SLAC, X, edit, write_set
+from toy_sets import FACTORS, ONLY_SLAC, X, edit, write_set
 
-from nnpdf_tools.analysis.pdfs import MemberValues, distance
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.reading import member_path, read_member, read_set
-from nnpdf_tools.pdf.uncertainty import ErrorType
+from nnpdf_tools.rundir.find_sets import find_member
 
 TWO = ((1.3, 1.5, 2, 3), (3, 5, 9, 200))
-FACTORS = (1, 1.1, 0.95, 1.02, 1.05, 0.7, 1.4)
 SETS = {
     "plain": {},
     "threshold": {"scales": TWO},
@@ -123,30 +124,44 @@ def test_a_value_that_is_not_a_number_is_refused(card, here):
     assert "nan_0000.dat is damaged" in refused("chi2", card, "--pdf", pdf)
 
 
-def test_the_band_of_a_hessian_set_is_computed_from_its_members(quick, here, monkeypatch):
-    from nnpdf_tools.report import pdfs
-
-    other = write_set(here / "other", ((1.3, 2, 9, 1e4),), factors=FACTORS[:5], ErrorType="hessian")
-    drawn = {}
-    monkeypatch.setattr(pdfs, "band", lambda _, x, y, n, name: drawn.setdefault(name, y))
-    monkeypatch.setattr(pdfs.Figure, "savefig", lambda *_, **__: None)
-    result("report", quick, "--against", other)
-    low, central, high = drawn["other"]
-    assert high / central == pytest.approx(1 + np.hypot(0.1, 0.05), rel=1e-5)
-    assert low / central == pytest.approx(0.95, rel=1e-5)
-
-
-def test_only_replicas_bring_a_sampling_error_to_a_distance():
-    replicas = MemberValues.of_replicas("a", np.array([1.0, 3.0]))  # 2 +- 1
-    assert distance(replicas, MemberValues.of_replicas("b", np.array([4.0, 6.0]))) == 3 / np.sqrt(2)
-    assert (
-        distance(replicas, MemberValues("c", ErrorType("symmhessian"), np.array([5.0, 9.0]))) == 3
-    )
-
-
 def test_members_on_other_nodes_are_interpolated(tmp_path):
     folder = write_set(tmp_path / "a", factors=(1, 2, 3))
     other = write_set(tmp_path / "b", ((1.3, 4, 30, 200),), factors=(3,))
     member_path(other, 0).replace(member_path(folder, 2))
     first, _, third = read_set(folder).xf(np.array([0.1]), 7)
     assert third == pytest.approx(3 * first, rel=1e-5)
+
+
+def test_a_whole_set_is_read_as_its_members_are(quick_run):
+    folder, x = quick_run[0] / "lhapdf/quick", np.array([1e-3, 0.3])
+    each = np.vstack([read_member(find_member(f"{folder}/{n}")).xf(x, 100) for n in range(8)])
+    assert read_set(folder).xf(x, 100) == pytest.approx(each, rel=1e-6)
+
+
+def test_a_set_is_not_extrapolated_or_read_in_part(own_inputs, tmp_path):
+    path = find_member(PROTON)
+    with pytest.raises(InputError, match="Choose another set"):
+        read_member(path).xf(np.array([0.1]), 1.0)
+    with pytest.raises(InputError, match="member 3"):
+        find_member(f"{PROTON}/3")
+    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
+    text = path.read_bytes()
+    for damaged in (
+        text[:20_000],
+        text[:10_000] + text[11_000:],
+        text[:9000] + b"x" + text[9001:],
+    ):
+        (copy / path.name).write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            read_member(find_member(str(copy)))
+
+
+def test_force_positive_is_obeyed_and_no_set_index_is_needed(tmp_path):
+    path = find_member(str(write_set(tmp_path / "sets/toy", SetIndex=331100)))
+    x = np.geomspace(1e-9, 0.9, 40)
+    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
+    info = next(copy.glob("*.info"))
+    info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))
+    plain = read_member(path).xf(x, 1.65)
+    assert plain.min() < 0
+    assert np.array_equal(read_member(copy / path.name).xf(x, 1.65), plain.clip(min=0))

@@ -1,4 +1,4 @@
-"""Our own FK tables, against yadism's driver, PineAPPL, analytic limits and the reference."""
+"""Our own FK tables, against yadism's driver, PineAPPL and analytic limits."""
 
 from functools import cache
 from types import SimpleNamespace
@@ -10,7 +10,7 @@ from pineappl.boc import Order
 from pineappl.grid import Grid
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
-from support import ROOT, execute, nnpdf, refusal, write_card
+from toys import toy
 
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
@@ -24,24 +24,14 @@ from nnpdf_tools.theory.building.definitions import DisObservable, check_inelast
 from nnpdf_tools.theory.building.dis import target_mass_corrections
 from nnpdf_tools.theory.building.tables import TableMaker
 from nnpdf_tools.theory.convolution import convolve
-from nnpdf_tools.theory.locations import find_theory_folder, table_path
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
-from nnpdf_tools.theory.pineappl_file import read_fktable, read_provenance, write_fktable
+from nnpdf_tools.theory.pineappl_file import read_fktable, write_fktable
 
 NNLO = find_theory_card(40008005)
 POSITRON, NEUTRINO = (
     DisObservable("F2", "total", *beam) for beam in (("NC", "positron"), ("CC", "neutrino"))
 )
-
-
-def toy(x):
-    """A different shape for each parton, and none for the heaviest."""
-    shapes = [
-        x ** (0.02 * n) * (1 - x) ** (3 + n / 4) * (abs(p) < 5 or p == 21)
-        for n, p in enumerate(PARTONS)
-    ]
-    return np.array(shapes)
 
 
 @pytest.fixture(scope="module")
@@ -178,95 +168,3 @@ def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(tmp_path):
     path = write_grid(tmp_path / "own.pineappl.lz4", masses=(4.6, 6, 4.6, 30))
     table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)
     assert table.filled_bins().tolist() == [1, 3]
-
-
-def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):
-    build = [
-        "theory",
-        "build",
-        "mine",
-        "NNPDF_POS_2P24GEV_F2C",
-        "NNPDF_INTEG_3GEV_XT8",
-        "-o",
-        tmp_path,
-    ]
-    assert nnpdf(*build, "--theory", "40_008_005", ranks=2)["built"] == 2
-    folders = tmp_path / "theory_mine", find_theory_folder("nnlo-dis")
-    for name in ("NNPDF_POS_F2C_40", "INTEGXT8"):
-        ours, bundled = (read_fktable(table_path(folder, name), 1.65).weights for folder in folders)
-        assert ours == pytest.approx(bundled, abs=1e-6 * abs(bundled).max())
-    assert "yadism 0.13" in read_provenance(table_path(folders[1], "NNPDF_POS_F2C_40"))["made_with"]
-    assert sum(path.stat().st_size for path in folders[1].rglob("*")) < 15e6
-
-    table_path(folders[0], "INTEGXT8").unlink()
-    assert nnpdf(*build, "--theory", "40008005")["built"] == 1
-    (tmp_path / "other.yml").write_text("base: 40008005\nalphas: 0.12\n")
-    assert "another alphas" in refusal(*build, "--theory", tmp_path / "other.yml")
-    listed = {
-        t["id"]: t for t in nnpdf("theory", "list", NNPDF_THEORY_PATH=str(tmp_path))["theories"]
-    }
-    assert listed["mine"]["datasets"] == ["NNPDF_INTEG_3GEV_XT8", "NNPDF_POS_2P24GEV_F2C"]
-    assert "HERA_NC_318GEV_EP-SIGMARED" in listed["nnlo-dis"]["datasets"]
-
-
-def test_a_leading_order_theory_with_perturbative_charm_is_the_parton_model_and_fits(
-    named_t0, tmp_path
-):
-    (tmp_path / "lo.yml").write_text(
-        "{base: 40008005, PTO: 0, IC: no, Q0: 1, FNS: zm-vfns, TMC: 0}"
-    )
-    names = ["NNPDF_POS_2P24GEV_F2U", "NNPDF_POS_2P24GEV_XUQ", "NNPDF_POS_2P24GEV_XUB"]
-    nnpdf(
-        "theory", "build", "lo", *names, "SLAC_NC_NOTFIXED_P_EM-F2", "--theory", tmp_path / "lo.yml"
-    )
-    f2, u, ubar = (
-        pack(
-            [
-                Observable(
-                    read_fktable(table_path(find_theory_folder("lo"), f"NNPDF_POS_{name}_40"), 1)
-                )
-            ],
-            np.eye(14),
-        )
-        for name in ("F2U", "UP", "ANTI_UP")
-    )
-    f2, u, ubar = (convolve(t, toy(t.x).T[..., None])[:, 0] for t in (f2, u, ubar))
-    assert f2 == pytest.approx(4 / 9 * (u + ubar), rel=1e-5)
-
-    changes = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
-    changes |= {"dataset_inputs": [{"dataset": "SLAC_NC_NOTFIXED_P_EM-F2", "variant": "legacy_dw"}]}
-    changes |= {"theory.theoryid": "lo", "parameters.epochs": 500, "replicas": 2}
-    card = write_card(tmp_path / "pc.yml", changes, ROOT / "cards/quick.yml")
-    assert "has perturbative charm" in refusal("fit", card, cwd=tmp_path)
-    light = [
-        {"fl": fl, "smallx": [0.2, 0.6], "largex": [2, 3]}
-        for fl in ("u", "ubar", "d", "dbar", "s", "sbar", "g")
-    ]
-    changes = {
-        "fitting": {"fitbasis": "FLAVOURPC", "basis": light},
-        "parameters.nodes_per_layer.2": 7,
-    }
-    result = nnpdf("fit", write_card(card, changes, card), cwd=tmp_path)
-    assert min(replica["chi2_per_point"] or 9 for replica in result["replicas"]) < 2
-
-
-def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(tmp_path):
-    build = ["theory", "build", "new", "-o", tmp_path / "out", "--theory"]
-    message = refusal(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")
-    assert "needs the grids DYE605" in message and "Did you mean NMC" in message
-    assert "ModEv: TRN" in refusal(*build, "40000000", "NNPDF_INTEG_3GEV_XT8")
-    assert not (tmp_path / "out").exists()
-    grid = write_grid(tmp_path / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4")
-    grid.write_bytes(grid.read_bytes()[: grid.stat().st_size // 2])
-    assert "not a whole PineAPPL grid" in refusal(
-        *build, "40008005", "HERA_CC_318GEV_EM-SIGMARED", "--grids", tmp_path
-    )
-
-
-def test_every_example_card_is_printed_and_passes_filter(tmp_path):
-    listed = [line.split()[0] for line in execute("nnpdf", "cards").stdout.splitlines()]
-    assert listed == sorted(path.stem for path in ROOT.glob("cards/*.yml"))
-    for name in listed:
-        (tmp_path / f"{name}.yml").write_text(execute("nnpdf", "cards", name).stdout)
-        ndata = nnpdf("filter", f"{name}.yml", cwd=tmp_path)["ndata"]
-        assert ndata == {"global": 4615, "quick": 339}.get(name, 3089)

@@ -1,3 +1,5 @@
+"""A whole ensemble, against n3fit's."""
+
 import numpy as np
 import pytest
 from support import nnpdf, read_json

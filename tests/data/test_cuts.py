@@ -1,18 +1,28 @@
+"""The standard cuts, and the rules that a card adds."""
+
 import csv
 import math
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import QUICK_CARD, card_text, nnpdf, read_json, refusal, write_card
-from toys import measurement
+from support import (
+    QUICK_CARD,
+    card_text,
+    nnpdf,
+    noted,
+    read_json,
+    refusal,
+    refused,
+    result,
+    write_card,
+)
+from toy_sets import SLAC
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.catalogue import find_dataset
-from nnpdf_tools.data.commondata import read_central, read_kinematics, read_measurement
+from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.data.cuts import kept_points
-from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 
@@ -81,40 +91,13 @@ def test_an_unknown_variable_is_named_beside_the_known_ones():
         kept("HERA_CC_318GEV_EM-SIGMARED", added_filter_rules=[rule])
 
 
-def test_a_named_nuisance_correlates_datasets():
-    a = measurement("A", [1.0, 2.0], [[0.3, 0.4], [0.5, 0.0]], (None, "LUMI"))
-    b = measurement("B", [3.0], [[0.2, 0.6]], (None, "LUMI"))
-    data = combine([a, b])
-    covariance = [[0.25, 0, 0.24], [0, 0.25, 0], [0.24, 0, 0.4]]
-    shift = np.array([0.1, -0.2, 0.3])
-    assert [block.points.tolist() for block in data.blocks] == [[0, 2], [1]]
-    assert data.chi2(data.central + shift) == pytest.approx(
-        shift @ np.linalg.solve(covariance, shift)
-    )
+def test_a_condition_of_a_rule_matches_in_any_letter_case_or_is_named(card):
+    def rule(**condition):
+        return card(added_filter_rules=[{"dataset": SLAC, "rule": "Q2 > 10"} | condition])
 
-
-def test_two_columns_of_one_type_add_in_quadrature():
-    entry = find_dataset("CMS_WCHARM_7TEV_WPWM-TOT", ("legacy_10",))
-    data = read_measurement(entry, np.arange(entry.size))
-    assert sum("SCALEVAR" in (name or "") for name in data.nuisances) == 2
-    (block,) = combine([data]).blocks
-    assert block.sigma == pytest.approx(np.linalg.norm(data.errors, axis=1))
-
-
-def test_t0_removes_the_normalisation_bias():
-    """Two equally precise values with a common scale error must average to their mean."""
-    data = measurement("A", [9.0, 11.0], [[0.5, 1.8], [0.5, 2.2]], (None, "N"), [False, True])
-
-    def best_constant(t0):
-        combined, trials = combine([data], t0), np.linspace(0, 20, 2001)
-        return trials[np.argmin([combined.chi2(np.full(2, value)) for value in trials])]
-
-    assert best_constant(None) < 9.0  # D'Agostini's bias
-    assert best_constant(np.full(2, 7.0)) == pytest.approx(10.0)
-
-
-def test_unusable_errors_name_their_dataset():
-    with pytest.raises(InputError, match="covariance of A is singular"):
-        combine([measurement("A", [1.0, 2.0], [[0.1], [0.2]], ("N",))])
-    with pytest.raises(InputError, match="B has a multiplicative error on a value of zero"):
-        combine([measurement("B", [0.0], [[0.1]], (None,), True)], np.ones(1))
+    assert result("filter", rule(FNS="fonll-c"))["ndata"] == 10
+    assert result("filter", rule(PTO="nnlo+"))["ndata"] == 10
+    assert "FNS is FONLLC" in refused("filter", rule(FNS="FONLLC"))
+    assert "below LO" in refused("filter", rule(PTO="LO-"))
+    kept, notes = noted("filter", rule(FNS="FONLL-B"))
+    assert kept["ndata"] == 33 and "has no effect in theory nnlo-dis" in notes

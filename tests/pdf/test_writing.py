@@ -1,16 +1,14 @@
+"""The sets that we write: their headers, their numbers, and what LHAPDF sees."""
+
 import json
-import shutil
 
 import numpy as np
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from own_theory import PROTON
 from support import ROOT, execute, nnpdf
-from toy_sets import write_set
 
-from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.reading import read_member
@@ -45,35 +43,6 @@ def test_the_exported_members_have_the_chi2_of_their_replicas(small_run):
         assert total["chi2_t0"] / total["ndata"] == pytest.approx(
             fitted[result["postfit"]["members"][member - 1]], abs=1e-3
         )
-
-
-def test_a_set_is_not_extrapolated_or_read_in_part(own_inputs, tmp_path):
-    path = find_member(PROTON)
-    with pytest.raises(InputError, match="Choose another set"):
-        read_member(path).xf(np.array([0.1]), 1.0)
-    with pytest.raises(InputError, match="member 3"):
-        find_member(f"{PROTON}/3")
-    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
-    text = path.read_bytes()
-    for damaged in (
-        text[:20_000],
-        text[:10_000] + text[11_000:],
-        text[:9000] + b"x" + text[9001:],
-    ):
-        (copy / path.name).write_bytes(damaged)
-        with pytest.raises(InputError, match="damaged"):
-            read_member(find_member(str(copy)))
-
-
-def test_force_positive_is_obeyed_and_no_set_index_is_needed(tmp_path):
-    path = find_member(str(write_set(tmp_path / "sets/toy", SetIndex=331100)))
-    x = np.geomspace(1e-9, 0.9, 40)
-    copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
-    info = next(copy.glob("*.info"))
-    info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))
-    plain = read_member(path).xf(x, 1.65)
-    assert plain.min() < 0
-    assert np.array_equal(read_member(copy / path.name).xf(x, 1.65), plain.clip(min=0))
 
 
 @given(st.text(st.characters().filter(str.isprintable)))

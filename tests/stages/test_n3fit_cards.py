@@ -1,0 +1,62 @@
+"""n3fit's own example cards, from the filter to the fit."""
+
+import pytest
+import yaml
+from support import SHARED
+from toys import KEPT, tries_json
+
+from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.rundir.records import read_setup
+from nnpdf_tools.rundir.run import open_run
+from nnpdf_tools.stages.filter import filter_data
+from nnpdf_tools.stages.hyperscan import scan
+
+
+def swapped(card, pdf, varied, folder):
+    """Keep every key, but name only datasets, theories, PDF sets and scans that are here."""
+    card["dataset_inputs"] = [entry for entry in card["dataset_inputs"] if entry["dataset"] in KEPT]
+    card["theory"]["theoryid"], card["datacuts"]["t0pdfset"], card["replicas"] = "nnlo-dis", pdf, 4
+    card["positivity"]["posdatasets"] = [
+        s for s in card["positivity"]["posdatasets"] or () if "_DY" not in s["dataset"]
+    ]
+    if config := card.get("theorycovmatconfig"):
+        config |= {"pdf": pdf, "varied_theories": varied}
+    if closure := card.get("closuretest"):
+        closure |= {"fakepdf": pdf, "faketheoryid": "varied++"}
+    if "trial_specs" in card:
+        card["trial_specs"] = tries_json(folder / "tries.json")
+    else:
+        card["parameters"]["epochs"] = min(card["parameters"]["epochs"], 1500)
+    if "kfold" in card:
+        lists = (
+            [name for name in fold["datasets"] if name in KEPT]
+            for fold in card["kfold"]["partitions"]
+        )
+        card["kfold"]["partitions"] = [{"datasets": names} for names in lists if names]
+        card["hyperscan_config"]["stopping"] |= {"min_epochs": 500, "max_epochs": 600}
+        card["parameters"]["threshold_chi2"] = 1e30  # fits this short meet the limits by luck
+        card["parameters"].setdefault("positivity", {})["threshold"] = 1e30
+    return card
+
+
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in SHARED.glob("cards/*.yml")} - {"dis", "global"})
+)
+def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
+    shared, name, varied, named_t0, tmp_path
+):
+    source = shared / "cards" / f"{name}.yml"
+    assert filter_data(open_run(source, tmp_path / "unchanged"))["ndata"] > 100
+    card = swapped(
+        yaml.safe_load(source.read_bytes()), named_t0["datacuts.t0pdfset"], varied, tmp_path
+    )
+    (tmp_path / "card.yml").write_text(yaml.safe_dump(card))
+    run = open_run(tmp_path / "card.yml", tmp_path / "run")
+    if run.card.kfold:
+        (trial,) = scan(run, 1, 1, None)["trials"]
+        assert trial["good"] == [4] * len(run.card.kfold.partitions)
+        return
+    replicas = FitJob(run, 4).replicas(range(1, 5))["replicas"]
+    assert min(replica["chi2_per_point"] or 99 for replica in replicas) < 3
+    if run.card.trial_specs:
+        assert "- 12\n" in read_setup(run.files.setup).methodologies[0].replace("[12,", "- 12\n")

@@ -4,8 +4,9 @@ VENV ?= .venv
 CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \
 	{ lscpu -p=core,socket | grep -v '^\#' | sort -u | wc -l; nproc; } | sort -n | head -1)
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test lint docs
+.PHONY: install demo quick test lint docs
 
 install: $(VENV)/.installed
 
@@ -21,8 +22,11 @@ $(VENV)/.tools: $(VENV)/.installed
 demo: install
 	$(VENV)/bin/mpirun -n $(CORES) $(VENV)/bin/nnpdf run cards/dis.yml -o runs/dis
 
+quick: $(VENV)/.tools
+	$(PYTEST) -m "not slow"
+
 test: $(VENV)/.tools
-	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 docs: install
 	$(VENV)/bin/python docs/make_reference.py > docs/reference.md

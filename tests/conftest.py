@@ -18,6 +18,15 @@ from nnpdf_tools.storage.locks import lock
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+WHOLE_FITS = {"quick_run", "small_run", "fitted"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if WHOLE_FITS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 def skip_without(what):
     if os.environ.get("NNPDF_TESTS_MUST_RUN"):
@@ -146,7 +155,7 @@ def shared(monkeypatch):
     """Other people's numbers and files. Only for tests whose point is to compare with them."""
     if not (SHARED / "reference").is_dir():
         skip_without("the reference data in ../shared")
-    monkeypatch.setenv("NNPDF_THEORY_PATH", str(SHARED / "NNPDF/theories"), prepend=os.pathsep)
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(SHARED / "NNPDF/theories"))
     monkeypatch.setenv("LHAPDF_DATA_PATH", str(SHARED / "LHAPDF"))
     return SHARED
 

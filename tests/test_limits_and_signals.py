@@ -3,9 +3,7 @@
 import sys
 
 import pytest
-from support import (
-    execute,
-)
+from support import execute
 
 
 def test_a_signal_that_arrives_in_a_finaliser_still_stops_the_command():

@@ -3,13 +3,7 @@
 import sys
 
 import pytest
-from support import (
-    QUICK_CARD,
-    SMALL_CARD,
-    execute,
-    refusal,
-    write_card,
-)
+from support import QUICK_CARD, SMALL_CARD, execute, refusal, write_card
 
 
 @pytest.mark.parametrize("variable", ["SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])

@@ -3,12 +3,7 @@
 import shlex
 import shutil
 
-from support import (
-    SMALL_CARD,
-    execute,
-    imported,
-    write_card,
-)
+from support import SMALL_CARD, execute, imported, write_card
 from toy_sets import edit
 
 from nnpdf_tools.card.loader import load_card

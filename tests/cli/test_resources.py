@@ -1,11 +1,7 @@
 """The example cards and the job scripts that the command prints."""
 
 import pytest
-from support import (
-    ROOT,
-    execute,
-    nnpdf,
-)
+from support import ROOT, execute, nnpdf
 
 
 @pytest.mark.parametrize(
@@ -32,6 +28,7 @@ def test_each_job_script_starts_its_command(tmp_path, script, command):
     assert len(list(ROOT.glob("share/jobs/*"))) == 4
 
 
+@pytest.mark.slow
 def test_every_example_card_is_printed_and_passes_filter(tmp_path):
     listed = [line.split()[0] for line in execute("nnpdf", "cards").stdout.splitlines()]
     assert listed == sorted(path.stem for path in ROOT.glob("cards/*.yml"))

@@ -99,6 +99,7 @@ def as_evolven3fit_lays_it_out(theory, scales, template, path):
 ABOVE_CHARM = [(4.92, 4), (4.92, 5), (100.0, 5)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "low"),
     [

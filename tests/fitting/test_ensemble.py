@@ -9,6 +9,7 @@ from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.rundir.records import read_replica
 
 
+@pytest.mark.slow
 def test_a_dis_fit_is_statistically_that_of_n3fit(shared, tmp_path):
     nnpdf("fit", shared / "cards/dis.yml", "-o", tmp_path, ranks=2)
     members = nnpdf("postfit", tmp_path)["members"]

@@ -5,17 +5,11 @@ from statistics import median
 
 import pytest
 from own_theory import PROTON
-from support import (
-    QUICK_CARD,
-    execute,
-    nnpdf,
-    refusal,
-    result,
-    write_card,
-)
+from support import QUICK_CARD, execute, nnpdf, refusal, result, write_card
 from toys import WEIGHTS
 
 
+@pytest.mark.slow
 def test_hadronic_data_alone_and_on_more_ranks_than_replicas(own_inputs, tmp_path):
     datasets = [{"dataset": "D0_WPWM_1P96TEV_ASY", "variant": "legacy"}]
     changes = dict.fromkeys(("positivity", "integrability", "added_filter_rules"))
@@ -27,6 +21,7 @@ def test_hadronic_data_alone_and_on_more_ranks_than_replicas(own_inputs, tmp_pat
     assert median(replica["chi2_training"] or 99 for replica in replicas) < 0.1  # no noise
 
 
+@pytest.mark.slow
 def test_a_fit_in_which_every_replica_fails_says_why(own_inputs, tmp_path):
     card = write_card(
         tmp_path / "short.yml",

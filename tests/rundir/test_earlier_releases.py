@@ -25,6 +25,7 @@ def test_a_run_of_release_0_1_opens_whole_and_is_extended_as_it_was_fitted(here)
     assert replicas[2]["stop_epoch"] > 0 and result("postfit", folder)["fitted"] == 3
 
 
+@pytest.mark.slow
 def test_a_run_of_release_0_2_passes_by_its_own_fingerprint(here):
     folder = shutil.copytree(ROOT / "tests/stored/release_0_2", here / "old")
     card = shutil.copyfile(folder / "card.yml", here / "old.yml")

@@ -6,11 +6,7 @@ import json
 import h5py
 import numpy as np
 import yaml
-from support import (
-    SMALL_CARD,
-    read_json,
-    write_card,
-)
+from support import SMALL_CARD, read_json, write_card
 
 from nnpdf_tools.card.loader import load_card, parse_card
 from nnpdf_tools.rundir.provenance import write_provenance

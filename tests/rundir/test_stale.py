@@ -3,16 +3,7 @@
 import shutil
 
 import h5py
-from support import (
-    QUICK_CARD,
-    card_text,
-    modified,
-    noted,
-    refusal,
-    refused,
-    result,
-    write_card,
-)
+from support import QUICK_CARD, card_text, modified, noted, refusal, refused, result, write_card
 from toy_sets import write_set
 
 from nnpdf_tools.rundir.records import read_replica, write_replica

@@ -1,6 +1,7 @@
 """What TPE proposes."""
 
 import numpy as np
+import pytest
 from support import QUICK_CARD, ROOT
 
 from nnpdf_tools.card.loader import load_card
@@ -32,6 +33,7 @@ def test_tpe_covers_the_space_and_needs_only_the_stored_trials(tmp_path):
     assert all(4000 <= s.epochs <= 12000 and s.threshold_chi2 == 3.5 for s in settings)
 
 
+@pytest.mark.slow
 def test_tpe_learns():
     """The first 20 trials are random. One scan has too few to tell, so four are pooled."""
     card = load_card(ROOT / "cards/hyperscan.yml")

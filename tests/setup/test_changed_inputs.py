@@ -6,15 +6,7 @@ import shutil
 
 import pytest
 from own_theory import PROTON
-from support import (
-    QUICK_CARD,
-    SMALL_CARD,
-    execute,
-    nnpdf,
-    refusal,
-    result,
-    write_card,
-)
+from support import QUICK_CARD, SMALL_CARD, execute, nnpdf, refusal, result, write_card
 from toy_sets import SLAC, edit
 
 from nnpdf_tools.data import catalogue

@@ -5,13 +5,7 @@ import json
 import numpy as np
 import pytest
 import yaml
-from support import (
-    QUICK_CARD,
-    refusal,
-    result,
-    run_of,
-    write_card,
-)
+from support import QUICK_CARD, refusal, result, run_of, write_card
 from toy_sets import ONLY_SLAC, write_set
 from toys import tries_json
 

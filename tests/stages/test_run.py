@@ -2,15 +2,7 @@
 
 import shutil
 
-from support import (
-    SMALL_CARD,
-    execute,
-    imported,
-    modified,
-    nnpdf,
-    refusal,
-    write_card,
-)
+from support import SMALL_CARD, execute, imported, modified, nnpdf, refusal, write_card
 
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.rundir.records import read_setup, write_setup

@@ -15,6 +15,7 @@ from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.pineappl_file import read_fktable, read_provenance, write_fktable
 
 
+@pytest.mark.slow
 def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):
     build = [
         "theory",

@@ -7,10 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support import (
-    execute,
-    nnpdf,
-)
+from support import execute, nnpdf
 
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5

@@ -19,13 +19,7 @@ from own_theory import (
 )
 from pineappl.convolutions import Conv, ConvType
 from pineappl.fk_table import FkTable as PineapplTable
-from support import (
-    nnpdf,
-    read_json,
-    refused,
-    result,
-    write_card,
-)
+from support import nnpdf, read_json, refused, result, write_card
 from toy_sets import SLAC
 
 from nnpdf_tools.card.loader import load_card
@@ -150,6 +144,7 @@ def test_a_cut_off_table_or_one_for_another_scale_is_refused(tmp_path):
         read_fktable(whole, 1.0)
 
 
+@pytest.mark.slow
 def test_chi2_matches_validphys(shared, tmp_path):
     card = shared / "cards/global.yml"
     result = nnpdf("chi2", card, "--pdf", NNPDF40, cwd=tmp_path)

@@ -143,7 +143,7 @@ def network():
         ("small", True, False),
         ("small", False, True),
         ("wide", False, False),
-        ("global", False, False),
+        pytest.param("global", False, False, marks=pytest.mark.slow),
     ],
 )
 def test_loss_and_gradient_match_double_precision(network, request, size, by_modes, double):
@@ -305,6 +305,7 @@ GENETIC = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("width", "changes"),
     [

@@ -18,6 +18,7 @@ from nnpdf_tools.storage.locks import lock
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Every test that uses one of these fixtures is slow, even through another fixture.
 WHOLE_FITS = {"quick_run", "small_run", "fitted"}
 
 

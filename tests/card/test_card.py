@@ -150,6 +150,7 @@ def test_only_what_changes_replicas_is_a_difference():
     ]
 
 
+@pytest.mark.slow
 @given(st.text(), st.integers(0, 2**64 - 1), st.floats(1e-12, 1e12))
 def test_a_stored_card_reads_back(description, seed, rate):
     optimizer = CARD.parameters.optimizer.model_copy(update={"learning_rate": rate})

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 
+import pytest
 from support import SMALL_CARD, execute, imported, write_card
 from toy_sets import edit
 
@@ -17,6 +18,7 @@ def test_help_and_card_errors_import_nothing_heavy(tmp_path):
         assert not modules & {"tensorflow", "keras", "mpi4py", "numpy", "h5py"}
 
 
+@pytest.mark.slow
 def test_a_set_up_with_a_named_t0_set_needs_no_tensorflow(own_inputs, tmp_path):
     status, modules = imported("setupfit", SMALL_CARD, cwd=tmp_path)
     assert status == 0 and "pineappl" in modules and "tensorflow" not in modules

@@ -42,6 +42,7 @@ def test_filter_keeps_the_points_that_validphys_keeps(shared, tmp_path):
     assert read_json(tmp_path / "nnpdf40-like/cuts.json").items() > result.items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, 2])
 def test_every_standard_cut_of_a_dataset_agrees_with_the_reference(shared, order):
     with (shared / "reference/standard_cuts.tsv").open() as file:
@@ -66,6 +67,7 @@ def test_rules_can_be_dropped_and_added_under_other_names():
     assert len(replaced) and [*replaced, *standard] == list(range(find_dataset(name).size))
 
 
+@pytest.mark.slow
 @given(st.floats(0, 1), st.floats(1, 5000), st.integers(0, 50))
 def test_added_rules_keep_just_the_points_that_meet_them_all(x, q2, index):
     name = "HERA_CC_318GEV_EM-SIGMARED"

@@ -14,6 +14,7 @@ from nnpdf_tools.rundir.records import read_replica
 
 
 def test_a_run_of_release_0_1_opens_whole_and_is_extended_as_it_was_fitted(here):
+    """Not marked slow: it takes the quick tests through a fit and every stage after it."""
     folder = shutil.copytree(ROOT / "tests/stored/version_1", here / "old")
     assert result("evolve", folder) == {"members": 1, "evolved": 1}
     assert result("export", folder)["members"] == 2

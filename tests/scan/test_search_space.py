@@ -19,6 +19,7 @@ def next_trial(card, seed, number, earlier):
     return trial | ({"status": "failed"} if number % 9 == 0 else {"status": "ok", "loss": loss})
 
 
+@pytest.mark.slow
 def test_tpe_covers_the_space_and_needs_only_the_stored_trials(tmp_path):
     card, files = load_card(ROOT / "cards/hyperscan.yml"), RunDirectory(tmp_path)
     unbroken = []

@@ -38,6 +38,7 @@ def test_every_input_that_reaches_the_fit_is_in_its_fingerprint(fitted, here, mo
         assert "differs in the content" in refusal("fit", "run.yml", **newer)
 
 
+@pytest.mark.slow
 def test_a_changed_card_is_set_up_anew_until_there_are_replicas(own_inputs, tmp_path):
     card = tmp_path / "edited.yml"
     sizes = [

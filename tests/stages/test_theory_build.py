@@ -86,6 +86,7 @@ def test_a_leading_order_theory_with_perturbative_charm_is_the_parton_model_and_
     assert min(replica["chi2_per_point"] or 9 for replica in result["replicas"]) < 2
 
 
+@pytest.mark.slow
 def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(tmp_path):
     build = ["theory", "build", "new", "-o", tmp_path / "out", "--theory"]
     message = refusal(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")

@@ -164,6 +164,7 @@ def test_tables_from_the_grids_of_nnpdf_agree_with_pineappl_on_a_set_that_we_evo
     assert_evolved_as_pineappl_convolves(paths, maker, quick_run, tmp_path)
 
 
+@pytest.mark.slow
 def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(tmp_path):
     path = write_grid(tmp_path / "own.pineappl.lz4", masses=(4.6, 6, 4.6, 30))
     table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)

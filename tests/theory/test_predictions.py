@@ -166,6 +166,7 @@ def test_hadronic_tables_predict_the_data_that_they_were_scaled_to(own_inputs, h
         assert datasets[name]["chi2"] < 0.01 * datasets[name]["ndata"], name
 
 
+@pytest.mark.slow
 def test_chi2_is_the_same_in_any_order_of_the_datasets(own_inputs, tmp_path):
     card = wide_card(tmp_path / "card.yml")
     ordered = nnpdf("chi2", card, "--pdf", f"{PROTON}/1", cwd=tmp_path)

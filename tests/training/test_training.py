@@ -141,8 +141,8 @@ def network():
     ("size", "by_modes", "double"),
     [
         ("small", True, False),
-        ("small", False, True),
-        ("wide", False, False),
+        pytest.param("small", False, True, marks=pytest.mark.slow),
+        pytest.param("wide", False, False, marks=pytest.mark.slow),
         pytest.param("global", False, False, marks=pytest.mark.slow),
     ],
 )
@@ -202,7 +202,10 @@ def test_sum_rules_hold_against_an_adaptive_integral(small_setup, network):
     assert quad_vec(integrand, np.log(1e-9), 0)[0] == pytest.approx([1, 3, 1, 3], abs=1e-6)
 
 
-@pytest.mark.parametrize("name", LEARNING_RATES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name != "Adam")) for name in LEARNING_RATES],
+)
 def test_each_optimizer_follows_keras_step_for_step(name):
     clipnorm, count = (6e-6, 150) if name == "Nadam" else (6e-6 if "Adam" in name else 0.1, 25)
     settings = Optimizer(optimizer_name=name, learning_rate=2.621e-3, clipnorm=clipnorm)

@@ -24,7 +24,7 @@ def _limits_in_gib() -> dict[str, float]:
     return {name: size / 2**30 for name, size in soft.items() if size != resource.RLIM_INFINITY}
 
 
-def check_room(program: str) -> None:
+def check_memory_limit(program: str) -> None:
     """Refuse to load `nnpdf`, `tensorflow` or `jax` under a memory limit too low for it."""
     for name, size in _limits_in_gib().items():
         if size < (needed := _NEEDS[name][program]):
@@ -41,9 +41,9 @@ def backend_name() -> str:
     return "jax" if os.environ.get("KERAS_BACKEND", "").lower() == "jax" else "tensorflow"
 
 
-def check_room_to_train() -> None:
+def check_memory_to_train() -> None:
     """Check the memory limits for the training backend. Call this before it is imported."""
-    check_room(backend_name())
+    check_memory_limit(backend_name())
 
 
 def is_lack_of_memory(error: Exception) -> bool:

@@ -17,7 +17,7 @@ from pineappl.subgrid import ImportSubgridV1
 from support import ROOT, SMALL_CARD, write_card
 from toy_sets import PARTONS, X, write_set
 
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.pdf.bases import EVOLUTION
 from nnpdf_tools.theory.fktable import FkTable
@@ -103,7 +103,7 @@ def momentum_fractions(entry):
 
 def drell_yan_tables(nodes):
     """Ten slices of mass on a deuteron, and ten on a proton. Yield each with its C-factors."""
-    entry = find_dataset(DRELL_YAN)
+    entry = Catalogue.default().find(DRELL_YAN)
     isospin = {1: 2, 2: 1, -1: -2, -2: -1}
     neutron = {(a, isospin.get(b, b)): weight for (a, b), weight in PHOTON.items()}
     deuteron = {pair: PHOTON.get(pair, 0) + neutron.get(pair, 0) for pair in PHOTON | neutron}
@@ -138,14 +138,14 @@ def write_theory(folder):
     shutil.copytree(BUNDLED / "fastkernel", folder / "fastkernel")
     (folder / "cfactor").mkdir()
     nodes = np.sort(read_fktable(table_file(BUNDLED, "HERA_CC_318GEV_EM_SIGMARED"), Q0).x)
-    top, x = find_dataset(TOP, ("legacy",)), np.array([0.06])
+    top, x = Catalogue.default().find(TOP, ("legacy",)), np.array([0.06])
     tables = {top.recipe.operands[0][0]: luminosity(TOP_PAIR, x, x, nodes, read_central(top))}
     for name, table, factors in drell_yan_tables(nodes[nodes > 0.05]):
         tables[name] = table
         lines = "".join(f"{factor} 0\n" for factor in factors)
         (folder / f"cfactor/CF_ACC_{name}.dat").write_text(f"****\n{lines}")
     for dataset in RAPIDITIES:
-        tables.update(rapidity_tables(find_dataset(dataset)))
+        tables.update(rapidity_tables(Catalogue.default().find(dataset)))
     for name, table in tables.items():
         write_fktable(table_file(folder, name), table, Q0, {})
 

@@ -12,8 +12,9 @@ import pytest
 import yaml
 
 from nnpdf_tools.cli.main import nnpdf as commands
+from nnpdf_tools.cli.process import exit_status
 from nnpdf_tools.errors import StageError
-from nnpdf_tools.rundir.run import open_run
+from nnpdf_tools.rundir.opening import locate_run
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -77,7 +78,7 @@ def refused(*arguments, status=2):
     """Run a command in this process that must fail, and return its message."""
     with pytest.raises(StageError) as error:
         noted(*arguments)
-    assert error.value.exit_status == status, error.value
+    assert exit_status(error.value) == status, error.value
     return str(error.value)
 
 
@@ -101,7 +102,7 @@ def write_card(path, changes=None, base=SMALL_CARD):
 def run_of(folder, changes=None, base=QUICK_CARD):
     """Return the run of a changed card, for stages that are called in this process."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    return open_run(write_card(folder.with_suffix(".yml"), changes, base), folder)
+    return locate_run(write_card(folder.with_suffix(".yml"), changes, base), folder)
 
 
 def read_json(path):

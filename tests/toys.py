@@ -9,6 +9,7 @@ from support import card_text
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.fit_basis import Basis
 
 
 def measurement(name, central, errors, nuisances, multiplicative=False):
@@ -95,3 +96,6 @@ def toy(x):
 
 # A common weight for the datasets of the quick card.
 WEIGHTS = {f"dataset_inputs.{number}.weight": 64 for number in range(6)}
+
+
+BASIS = Basis.of(parse_card(card_text(), "card").fitting)  # that of NNPDF4.0

@@ -22,7 +22,9 @@ def phi2(data: Data, predictions: Float[Array, "replica point"]) -> float:
     return float(np.mean(data.whiten(predictions - predictions.mean(axis=0)) ** 2))
 
 
-def with_pdf_errors(data: Data, predictions: Float[Array, "replica point"]) -> tuple[float, float]:
+def chi2_with_pdf_errors(
+    data: Data, predictions: Float[Array, "replica point"]
+) -> tuple[float, float]:
     """Return the chi2 of the mean with M = C + C_pdf, and ln det(M_ij / D_i D_j), both per point.
 
     C_pdf = B^T B has the rank of the ensemble, so Woodbury's identity avoids any N x N matrix.

@@ -103,12 +103,12 @@ def parse(schema: type[S], text: bytes | str, source: str) -> S:
         ) from None
     except RecursionError:
         raise InputError(f"{source} is not a card: it is nested too deeply.") from None
-    with explained(schema, source):
+    with validation_errors(schema, source):
         return schema.model_validate(document)
 
 
 @contextmanager
-def explained(schema: type[Section], source: str) -> Iterator[None]:
+def validation_errors(schema: type[Section], source: str) -> Iterator[None]:
     """Turn pydantic's validation errors into one InputError, with a line for each key."""
     try:
         yield

@@ -10,7 +10,7 @@ from nnpdf_tools.cli.environment import set_environment
 from nnpdf_tools.cli.signals import listen_for_signals
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError, StageError, Stopped
-from nnpdf_tools.memory_limits import check_room, is_lack_of_memory, out_of_memory
+from nnpdf_tools.memory_limits import check_memory_limit, is_lack_of_memory, out_of_memory
 from nnpdf_tools.mpi import join_job, world
 
 
@@ -23,7 +23,7 @@ def run_as_rank(work: Callable[[], object], tell: Callable[[StageError], None]) 
         ranks = join_job()
         listen_for_signals()
         ranks.check_same_command()
-        check_room("nnpdf")
+        check_memory_limit("nnpdf")
         work()
     except Stopped as stop:
         notice("Stopped. The same command goes on from here.")

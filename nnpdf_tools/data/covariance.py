@@ -43,7 +43,7 @@ class Block:
         """The correlation matrix, U diag(lambda) U^T."""
         return (self.eigenvectors * self.eigenvalues) @ self.eigenvectors.T
 
-    def colour(self, z: Float[Array, "point"]) -> Float[Array, "point"]:
+    def correlated_noise(self, z: Float[Array, "point"]) -> Float[Array, "point"]:
         """Turn independent standard normal numbers z into noise L z with covariance L L^T = C.
 
         L = diag(sigma) U sqrt(lambda) U^T. This square root, unlike the eigenvectors in it, is the

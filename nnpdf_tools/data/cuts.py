@@ -49,7 +49,7 @@ def kept_points(dataset: Dataset, card: Card, theory: TheoryCard) -> Int[Array, 
     rules = [
         rule
         for rule in (*standard, *card.added_filter_rules)
-        if applies_to(rule, dataset) and holds_in(rule, theory)
+        if applies_to(rule, dataset) and matches_theory(rule, theory)
     ]
     if not rules:
         return np.arange(dataset.size)
@@ -63,7 +63,7 @@ def kept_points(dataset: Dataset, card: Card, theory: TheoryCard) -> Int[Array, 
     return np.flatnonzero([all(_passes(rule, p, dataset.name) for rule in rules) for p in points])
 
 
-def holds_in(rule: CutRule, theory: TheoryCard) -> bool:
+def matches_theory(rule: CutRule, theory: TheoryCard) -> bool:
     """Tell whether a theory meets a rule's conditions on the order, the scheme and charm."""
     if rule.PTO is not None:
         order = rule.PTO.rstrip("+-!")

@@ -47,7 +47,7 @@ class Operator:
         """Return the strong coupling at Q, by interpolating 1 / alpha_s between the Q nodes."""
         return float(1 / (self._q_weights(q) @ (1 / self.grid.alpha_s)))
 
-    def pull_back(
+    def weights_at_q0(
         self, weights: Float[Array, "... parton node"], q: float
     ) -> Float[Array, "... component node"]:
         """Turn weights of x f at Q into weights of x f at Q0."""
@@ -60,7 +60,7 @@ class Operator:
     def matrix(self, q: float) -> Float[Array, "parton node component node"]:
         """Return the whole matrix that takes x f on the nodes from Q0 to Q."""
         unit = np.eye(len(PARTONS) * len(NODES)).reshape(len(PARTONS), len(NODES), len(PARTONS), -1)
-        return self.pull_back(unit, q)
+        return self.weights_at_q0(unit, q)
 
     def _sources(self) -> Float[Array, "2 evolution component"]:
         """Tell which component at Q0 each response is due to. The zeros here are exact."""
@@ -105,10 +105,12 @@ class _ThreeFlavours(Operator):
 
     start: Float[Array, "3-flavour_component+2 node component node"]  # from Q0 to the charm mass
 
-    def pull_back(
+    def weights_at_q0(
         self, weights: Float[Array, "... parton node"], q: float
     ) -> Float[Array, "... component node"]:
-        at_mass = np.concatenate([super().pull_back(weights, q), weights[..., _CHARM, :]], axis=-2)
+        at_mass = np.concatenate(
+            [super().weights_at_q0(weights, q), weights[..., _CHARM, :]], axis=-2
+        )
         return np.tensordot(at_mass, self.start, 2)
 
 

@@ -7,7 +7,7 @@ from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.storage.locks import try_lock
-from nnpdf_tools.training.problem import Progress
+from nnpdf_tools.training.problem import Checkpoint
 
 _STATE_LAYOUT = 1  # raise it with any change to the trainer's state, or to what a step does
 
@@ -37,7 +37,7 @@ class ClaimedReplicas:
             self.finish(fit, replica)
         return not is_finished
 
-    def saved(self, fit: int, replica: int) -> Progress | None:
+    def saved(self, fit: int, replica: int) -> Checkpoint | None:
         """Return a replica's checkpoint, if it has one of the same card, inputs and trainer."""
         path = self._run.files.of_fit(fit).checkpoint(replica)
         digest = self._stamp["inputs_digest"]
@@ -45,9 +45,9 @@ class ClaimedReplicas:
             return None
         recorded = stored.read(path, "checkpoint")
         is_usable = recorded["trainer"] == self._trainer and recorded["of"] == [fit, replica]
-        return Progress(recorded["state"], recorded["history"]) if is_usable else None
+        return Checkpoint(recorded["state"], recorded["history"]) if is_usable else None
 
-    def save(self, fit: int, replica: int, progress: Progress) -> None:
+    def save(self, fit: int, replica: int, progress: Checkpoint) -> None:
         """Write a replica's checkpoint."""
         content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
         content["of"] = [fit, replica]

@@ -6,7 +6,7 @@ from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools.console import notice, progress
-from nnpdf_tools.memory_limits import check_room_to_train
+from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.consistency import check_unchanged
 from nnpdf_tools.rundir.records import replica_summary
@@ -53,7 +53,7 @@ class FitJob:
         ranks.once(lambda: check_unchanged(self._run, files.setup, "set-up"))
         if not total:
             return
-        ranks.once(check_room_to_train)
+        ranks.once(check_memory_to_train)
         held = hold_setup(self._run) if ranks.rank == 0 else nullcontext()
         notice(f"Fitting {total} replicas on {ranks.size} rank(s), one core each.")
         with held, progress("Fitting replicas", total) as show:

@@ -75,7 +75,7 @@ class Worker:
     ) -> None:
         """Train replicas that share their hyperparameters, saving checkpoints now and then."""
         run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
-        claimed, saved_at = ClaimedReplicas(run, origin, ensemble.recipe), monotonic()
+        claimed, saved_at = ClaimedReplicas(run, origin, ensemble.platform), monotonic()
 
         def replica_input(fit: int, replica: int) -> ReplicaInput:
             start, saved = _start(self.setup.starts, replica), claimed.saved(fit, replica)
@@ -99,14 +99,14 @@ class Worker:
         )
         with closing(claimed):
             for fitted in ensemble.fit(inputs, save_now_and_then):
-                replica, fit = self._replica(fitted, ensemble.width), fitted.given.group
+                replica, fit = self._replica(fitted, ensemble.width), fitted.input.group
                 write_replica(run.files.of_fit(fit).replica(replica.id), origin, replica)
                 claimed.finish(fit, replica.id)
 
     def _replica(self, fitted: FittedReplica, width: int) -> Replica:
-        outcome, sample, data = fitted.outcome, fitted.sample, fitted.given.data
+        outcome, sample, data = fitted.outcome, fitted.sample, fitted.input.data
         replica = Replica(
-            fitted.given.replica % _IDS_PER_FIT,
+            fitted.input.replica % _IDS_PER_FIT,
             outcome.status,
             outcome.stop_epoch,
             width,

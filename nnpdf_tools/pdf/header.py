@@ -37,7 +37,7 @@ class Header:
             for start in [key.start_mark.index]
         ]
 
-    def spelling(self, key: str) -> str | None:
+    def raw_entry(self, key: str) -> str | None:
         """Return the text of a key and its value, exactly as it stands in the file."""
         return next((self._text[a:b] for name, a, b in self._places if name == key), None)
 

@@ -20,7 +20,7 @@ from nnpdf_tools.pdf.reading import (
     info_path,
     member_path,
     member_settings,
-    naming_damage,
+    parse_errors,
     read_info,
     read_subgrids,
 )
@@ -69,7 +69,7 @@ class PdfSet:
     def from_folder(cls, folder: Path) -> "PdfSet":
         """Read all the members that a set's folder has, in single precision."""
         info, first = read_info(folder), member_path(folder, 0)
-        with naming_damage(info_path(folder)):
+        with parse_errors(info_path(folder)):
             count = min(int(info.values["NumMembers"]), _MOST_MEMBERS)
         paths = [first, *filter(Path.is_file, (member_path(folder, n) for n in range(1, count)))]
         if len(paths) < count:
@@ -97,7 +97,7 @@ class PdfSet:
     @cached_property
     def error_type(self) -> ErrorType:
         """How errors are computed from the members. A set with too few of them is refused."""
-        with naming_damage(f"The .info file of {self.name}"):
+        with parse_errors(f"The .info file of {self.name}"):
             return ErrorType.of_set(self.name, self.header, len(self))
 
     def xf(self, x: ArrayLike, q: float) -> Float[Array, "member x parton"]:
@@ -143,7 +143,7 @@ class PdfSet:
         """Return the strong coupling at Q in GeV, from the table in the header."""
         if str(self.header.get("AlphaS_Type")).lower() != "ipol":
             raise InputError(f"{self.name} has no table of alpha_s. Use LHAPDF to compute it.")
-        with naming_damage(f"The .info file of {self.name}"):
+        with parse_errors(f"The .info file of {self.name}"):
             scales, values = np.array([self.header[f"AlphaS_{k}"] for k in ("Qs", "Vals")], float)
         if not is_within(scales, q):
             raise InputError(
@@ -169,7 +169,7 @@ class PdfSet:
 
     def write_member(self, member: int, path: Path, kind: str) -> None:
         """Write one member's file. `kind` is its PdfType: central, replica or error."""
-        with naming_damage(f"The .info file of {self.name}"):
+        with parse_errors(f"The .info file of {self.name}"):
             partons = [int(parton) for parton in self.header["Flavors"]]
             path.write_bytes(member_text(self.subgrids, member, partons, kind))
 

@@ -31,20 +31,20 @@ def member_path(folder: Path, member: int) -> Path:
 
 def read_info(folder: Path) -> Header:
     """Read the header of the set in this folder."""
-    with naming_damage(info_path(folder)):
+    with parse_errors(info_path(folder)):
         return Header(info_path(folder).read_bytes())
 
 
 def member_settings(path: Path) -> dict[str, Any]:
     """Return a member's interpolator and floor. Its own header overrides the set's."""
     keys = read_info(path.parent).values
-    with naming_damage(path):
+    with parse_errors(path):
         keys |= Header(_SEPARATOR.split(b"\n" + path.read_bytes(), maxsplit=1)[0]).values
     interpolator, force = (
         str(keys.get("Interpolator", "logcubic")),
         str(keys.get("ForcePositive", "")).lower().removesuffix(".0"),
     )
-    with naming_damage(info_path(path.parent)):
+    with parse_errors(info_path(path.parent)):
         if interpolator.lower() not in INTERPOLATORS:
             raise ValueError(f"Interpolator must be {' or '.join(INTERPOLATORS)}")
         if force not in _FORCE_POSITIVE:
@@ -54,7 +54,7 @@ def member_settings(path: Path) -> dict[str, Any]:
 
 def read_subgrids(path: Path) -> list[Subgrid]:
     """Return a member's values. A subgrid ends where a Q node is repeated, as in LHAPDF."""
-    with naming_damage(path):
+    with parse_errors(path):
         text = b"\n" + path.read_bytes()
         parts = _SEPARATOR.split(re.sub(rb"#.*", b"", text) if b"#" in text else text)
         if len(parts) < 3 or parts[-1].strip():
@@ -88,7 +88,7 @@ def _block(text: bytes) -> Subgrid:
 
 
 @contextmanager
-def naming_damage(path: Path | str) -> Iterator[None]:
+def parse_errors(path: Path | str) -> Iterator[None]:
     """Turn an error in parsing a file into a message that names the file."""
     try:
         yield

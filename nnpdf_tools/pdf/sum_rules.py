@@ -34,7 +34,7 @@ class Normalisation(NamedTuple):
 
         A_i = (target_i - sum_j others_ij I_j) / I_i
 
-    where `ruled` is 1, and by 1 where it is 0. That gives A_g = (1 - int x Sigma) / int x g and
+    where `has_rule` is 1, and by 1 where it is 0. That gives A_g = (1 - int x Sigma) / int x g and
     A_V = 3 / int V (arXiv:2109.02653, section 3.1).
     """
 
@@ -42,7 +42,7 @@ class Normalisation(NamedTuple):
     weights: Float[Array, "component node"]
     target: Float[Array, "component"]
     others: Float[Array, "component component"]
-    ruled: Float[Array, "component"]
+    has_rule: Float[Array, "component"]
 
 
 @cache
@@ -68,5 +68,5 @@ def normalisation(components: Sequence[str], rules: Sequence[SumRule], nodes: in
         weights=np.stack([dx / x ** (1 - powers.get(name, 1)) for name in components]),
         target=np.array([rule_of[name].target if name in rule_of else 1.0 for name in components]),
         others=np.array([[others.get((i, j), 0.0) for j in components] for i in components]),
-        ruled=np.array([name in rule_of for name in components], float),
+        has_rule=np.array([name in rule_of for name in components], float),
     )

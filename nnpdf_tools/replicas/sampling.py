@@ -80,7 +80,7 @@ def noise(data: Data, seed: int, purpose: str, draw: int) -> Float[Array, "point
     shifts = np.zeros(len(data.central))
     for block in data.blocks if data.sampling_blocks is None else data.sampling_blocks:
         random = stream(seed, purpose, draw, _label(data, block))
-        shifts[block.points] = block.colour(random.standard_normal(len(block.points)))
+        shifts[block.points] = block.correlated_noise(random.standard_normal(len(block.points)))
     return shifts
 
 

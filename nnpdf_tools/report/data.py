@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.commondata import Measurement, by_dataset
 from nnpdf_tools.data.coverage import probed_x_and_q2
-from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.report.parts import COLOURS, MARKERS, Plot, Section, Table
 from nnpdf_tools.rundir.run import Run
@@ -104,7 +104,7 @@ def _abscissa(kinematics: Sequence[Mapping[str, float]], index: Array) -> tuple[
 
 
 def _compare(
-    dataset: Description,
+    dataset: DatasetInfo,
     measured: Measurement,
     predictions: Float[Array, "replica point"],
     figure: Figure,

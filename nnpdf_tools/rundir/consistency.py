@@ -69,7 +69,7 @@ def _stored_card(text: str, run: Path) -> Card:
     return parse_card(text, f"the card that is stored in {run}")
 
 
-def check_spread(run: "Run") -> None:
+def require_two_replicas(run: "Run") -> None:
     """Refuse a run with one chosen replica, where an uncertainty is needed."""
     if len(run.members) < 2:
         raise InputError(f"{run.files.path} has too few replicas for a spread. Fit more.")

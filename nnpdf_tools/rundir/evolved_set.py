@@ -16,7 +16,7 @@ from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subg
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import read_evolved
 from nnpdf_tools.rundir.set_header import set_header
-from nnpdf_tools.rundir.staleness import evolved_by, fault_of, is_exported, is_set_current
+from nnpdf_tools.rundir.staleness import evolution_fault_of, evolved_by, is_exported, is_set_current
 from nnpdf_tools.storage.atomic import atomic_write
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _header_and_grid(run: "Run", members: list[int], by: str) -> tuple[Header, E
 def _checked(run: "Run", replica: int, common: EvolutionGrid) -> Float[Array, "x q parton"]:
     grid, xf = read_evolved(path := run.files.evolved(replica))
     is_alike = np.array_equal(grid.q, common.q)
-    if fault := fault_of(run, replica, grid, xf) if is_alike else "it has other nodes":
+    if fault := evolution_fault_of(run, replica, grid, xf) if is_alike else "it has other nodes":
         raise StageError(
             f"{path} is wrong: {fault}. No set is written. Delete its folder, and run "
             "`nnpdf evolve` again."

@@ -12,7 +12,7 @@ from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.known_faults import KEY, known_faults, note_faults
 from nnpdf_tools.rundir.staleness import is_made_from, is_set_current, readable_header
-from nnpdf_tools.storage.home import own_folder
+from nnpdf_tools.storage.home import install_folder
 
 
 def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()) -> Path:
@@ -86,7 +86,7 @@ def run_of(folder: Path) -> RunDirectory | None:
 
 def _search_path() -> list[Path]:
     listed = os.environ.get("LHAPDF_DATA_PATH", "").split(os.pathsep)
-    folders = [*filter(None, listed), str(own_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
+    folders = [*filter(None, listed), str(install_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
     if find_spec("lhapdf"):
         import lhapdf
 

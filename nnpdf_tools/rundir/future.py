@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from nnpdf_tools.analysis.estimators import with_pdf_errors
-from nnpdf_tools.rundir.consistency import check_spread
+from nnpdf_tools.analysis.estimators import chi2_with_pdf_errors
+from nnpdf_tools.rundir.consistency import require_two_replicas
 from nnpdf_tools.rundir.run import Run
 
 
@@ -13,7 +13,7 @@ def future_chi2(run: Run) -> dict[str, Any]:
 
     It uses the experimental covariance: a t0 that never saw the future data may be far from them.
     """
-    check_spread(run)
+    require_two_replicas(run)
     covariances, predictions = run.setup.covariances(run.card), run.predictions
 
     def chi2(names: Collection[str]) -> dict[str, Any]:
@@ -21,9 +21,9 @@ def future_chi2(run: Run) -> dict[str, Any]:
         return {
             "ndata": data.size,
             "chi2_per_point": data.chi2(predictions.mean(axis=0)) / data.size,
-            "chi2_per_point_with_pdf": with_pdf_errors(covariances.with_theory(names), predictions)[
-                0
-            ],
+            "chi2_per_point_with_pdf": chi2_with_pdf_errors(
+                covariances.with_theory(names), predictions
+            )[0],
         }
 
     future = sorted(run.card.held_out)

@@ -20,13 +20,13 @@ from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.cuts import kept_points
 from nnpdf_tools.data.dataset import Role
-from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.rundir.facts import fact_digests
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.digests import digest, joined
+from nnpdf_tools.storage.digests import combined_digest, digest
 from nnpdf_tools.storage.hdf5 import Content
 from nnpdf_tools.theory.scale_variations import CENTRE, varied_theories
 
@@ -107,11 +107,11 @@ def _datasets(old: _OldFile) -> list[dict[str, Any]]:
             cut = kept if role == "data" else kept_points(dataset, card, theory)
             if len(cut) != len(kept) or cut.max() >= dataset.size:
                 raise InputError("It has other points now.")
-            descriptions.append(Description.of(dataset, cut))
+            descriptions.append(DatasetInfo.of(dataset, cut))
         except InputError as error:
             note_once(f"{old.path} has no kinematics of {name}, and they cannot be found: {error}")
             none = np.empty((len(kept), 0))
-            descriptions.append(Description(name, role, "unknown", "unknown", kept, (), none))
+            descriptions.append(DatasetInfo(name, role, "unknown", "unknown", kept, (), none))
     return [asdict(description) for description in descriptions]
 
 
@@ -155,7 +155,7 @@ def changed_as_a_whole(files: list[Path], setup: Content) -> list[str]:
 
 def old_inputs_digest(run: RunDirectory, digests: list[str], trials: list[str]) -> str | None:
     """Return version 1's digest of the inputs, without facts, if the run's results have it."""
-    old = joined(digests, trials)
+    old = combined_digest(digests, trials)
     stored = (hdf5.read(*result, ["inputs_digest"]) for result in run.results()[:1])
     return old if any(content["inputs_digest"] == old for content in stored) else None
 

@@ -13,7 +13,7 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
-from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.fitted import Data, weights_of
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
@@ -66,7 +66,7 @@ class Setup:
 class SetupSources:
     """What a set-up was made from. It is stored beside the set-up, but a fit does not read it."""
 
-    datasets: list[Description]  # the data, and then the constraints
+    datasets: list[DatasetInfo]  # the data, and then the constraints
     input_files: Shaped[Array, "file"]
     input_digests: Shaped[Array, "file"]
     input_facts: str  # as JSON, the digests of the inputs that are not whole files
@@ -152,7 +152,7 @@ def read_setup(path: Path) -> Setup:
 def read_sources(setup: Path) -> SetupSources:
     """Read what a set-up was made from."""
     content = _of_setup(setup, [field.name for field in fields(SetupSources)])
-    content["datasets"] = [Description(**entry) for entry in content["datasets"]]
+    content["datasets"] = [DatasetInfo(**entry) for entry in content["datasets"]]
     return SetupSources(**content)
 
 

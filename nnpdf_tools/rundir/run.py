@@ -9,7 +9,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, check_choice
 from nnpdf_tools.pdf.pdf_set import PdfSet
@@ -82,7 +82,7 @@ class Run:
         return self._cached("theory", lambda: read_theory(self.files.setup))
 
     @property
-    def datasets(self) -> Sequence[Description]:
+    def datasets(self) -> Sequence[DatasetInfo]:
         """The role and the kinematics of each dataset, positivity set and integrability set."""
         return self._cached("datasets", lambda: tuple(read_sources(self.files.setup).datasets))
 

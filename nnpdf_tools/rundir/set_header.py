@@ -52,7 +52,7 @@ def is_header_current(run: "Run", replicas: int, header: Header) -> bool:
     """Tell whether a header has the card's description or the user's, and a plain ErrorType."""
     return (
         _description(run, replicas, header) in (None, header.values.get("SetDesc"))
-        and header.spelling("ErrorType") == "ErrorType: replicas"  # validphys looks for this text
+        and header.raw_entry("ErrorType") == "ErrorType: replicas"  # validphys looks for this text
     )
 
 

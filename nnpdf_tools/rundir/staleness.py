@@ -59,7 +59,7 @@ def unevolved(run: "Run", members: list[int], by: str | None = None) -> list[int
         return (
             content["replicas_digest"] == run.files.digest([replica])
             and by in (None, content["evolved_by"])
-            and (content["checked"] or not fault_of(run, replica, *read_evolved(path)))
+            and (content["checked"] or not evolution_fault_of(run, replica, *read_evolved(path)))
         )
 
     return [replica for replica in members if not is_evolved(replica)]
@@ -73,7 +73,7 @@ def evolved_by(run: "Run", members: list[int]) -> str | None:
     return None if unevolved(run, members, by) else by
 
 
-def fault_of(
+def evolution_fault_of(
     run: "Run", replica: int, grid: EvolutionGrid, xf: Float[Array, "x q parton"]
 ) -> str | None:
     """Return what is wrong with the evolution of one of the run's replicas, if anything."""

@@ -15,7 +15,7 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
-from nnpdf_tools.memory_limits import check_room_to_train
+from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.reduction import ReducedData
@@ -38,7 +38,7 @@ class FoldFitter:
         card = run.card
         assert card.kfold is not None, "the card was checked"
         self._run, self._kfold, self._width = run, card.kfold, stack_width
-        world().once(check_room_to_train)
+        world().once(check_memory_to_train)
         self._held = hold_setup(run) if world().rank == 0 else None  # for as long as this lives
         world().wait()
         self._setup = setup = read_setup(run.files.setup)
@@ -157,7 +157,7 @@ def _train(
         (given.group, FoldReplica(given.replica, fit.prediction, fit.xf, validation, best or 0))
         for fit in ensemble.fit(inputs, leave_if_orphaned)
         for given, validation, best in [
-            (fit.given, float(fit.outcome.chi2[1]), fit.outcome.best_epoch)
+            (fit.input, float(fit.outcome.chi2[1]), fit.outcome.best_epoch)
         ]
         if fit.prediction is not None and fit.xf is not None
     ]

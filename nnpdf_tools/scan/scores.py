@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.estimators import chi2_of_each, phi2, with_pdf_errors
+from nnpdf_tools.analysis.estimators import chi2_of_each, chi2_with_pdf_errors, phi2
 from nnpdf_tools.analysis.vetoes import integrability
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.parameters import Parameters
@@ -118,7 +118,7 @@ def _score_fold(
     else:
         by_validation = np.argsort([replica.chi2_validation for replica in replicas])
         best = by_validation[: _share(len(replicas), kfold.reduce_proportion)]
-        loss, log_det = with_pdf_errors(data, predictions[best])
+        loss, log_det = chi2_with_pdf_errors(data, predictions[best])
         loss = loss if kfold.loss_type == "chi2p" else (loss + log_det + np.log(2 * np.pi)) / 2
         loss += np.mean(added)
     return {

@@ -13,12 +13,12 @@ from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.commondata import read_measurement, scaled_to
 from nnpdf_tools.data.covariance import NegativeCovariance, correlated_points
-from nnpdf_tools.data.description import Description
+from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import ErrorCollector, InputError
-from nnpdf_tools.memory_limits import check_room_to_train
+from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import member_settings
@@ -35,7 +35,7 @@ from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.methodologies import select_methodologies
 from nnpdf_tools.setup.predictions import predict, predict_all, read_observables
-from nnpdf_tools.storage.digests import joined, sha256_of
+from nnpdf_tools.storage.digests import combined_digest, sha256_of
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
@@ -118,7 +118,7 @@ class SetupBuilder:
         run, card, inputs = self._run, self._run.card, self._inputs
         digests = [sha256_of(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
-        inputs_digest = old_inputs_digest(run.files, digests, methodologies) or joined(
+        inputs_digest = old_inputs_digest(run.files, digests, methodologies) or combined_digest(
             digests, [*methodologies, *self.facts.values()]
         )
         check_replicas(run, inputs_digest)
@@ -133,7 +133,7 @@ class SetupBuilder:
         correlated = correlated_points(measurements, theory)
         with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
-            check_room_to_train()
+            check_memory_to_train()
             from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
 
             notice("Fitting the central data, to find t0.")
@@ -154,7 +154,7 @@ class SetupBuilder:
             theory_covariance=theory,
         )
         return setup, SetupSources(
-            datasets=[Description.of(s.dataset, s.kept) for s in inputs.data + inputs.constraints],
+            datasets=[DatasetInfo.of(s.dataset, s.kept) for s in inputs.data + inputs.constraints],
             input_files=np.array([str(file.absolute()) for file in self.files]),
             input_digests=np.array(digests),
             input_facts=json.dumps(self.facts),

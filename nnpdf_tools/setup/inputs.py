@@ -12,7 +12,7 @@ from nnpdf_tools.arrays import Array, Int
 from nnpdf_tools.card.schema import Card, DatasetInput
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import Catalogue, package_folder
-from nnpdf_tools.data.cuts import SCHEMES, applies_to, holds_in, kept_points, standard_rules
+from nnpdf_tools.data.cuts import SCHEMES, applies_to, kept_points, matches_theory, standard_rules
 from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import ErrorCollector, InputError, suggestion
@@ -199,7 +199,7 @@ def _note_rules_without_effect(
     for number, rule in enumerate(card.added_filter_rules):
         if not any(applies_to(rule, dataset) for dataset in datasets):
             note_once(f"added_filter_rules[{number}] applies to no dataset of the card.")
-        elif not any(holds_in(rule, theory) for theory in theories):
+        elif not any(matches_theory(rule, theory) for theory in theories):
             ids = " or ".join(str(theory.ID) for theory in theories)
             note_once(f"added_filter_rules[{number}] has no effect in theory {ids}.")
     with_rules = {name for rule in standard_rules() for name in rule.dataset}

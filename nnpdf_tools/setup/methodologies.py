@@ -5,7 +5,7 @@ from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 
-from nnpdf_tools.card.loader import explained
+from nnpdf_tools.card.loader import validation_errors
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import TrialSpecs
 from nnpdf_tools.console import note_once
@@ -27,7 +27,7 @@ def select_methodologies(run: Run) -> list[Parameters]:
         note_once(f"only {len(trials)} trials of {specs.hyperscan} are selected.")
     if replaced := [key for key in card.parameters.model_fields_set if key in trials[0]]:
         note_once(f"the trials replace what they set of parameters: {', '.join(sorted(replaced))}.")
-    with explained(Parameters, f"{run.source}, trial_specs"):
+    with validation_errors(Parameters, f"{run.source}, trial_specs"):
         chosen = [card.parameters.changed(trial, specs.override) for trial in trials]
     try:
         for parameters in chosen:

@@ -11,7 +11,7 @@ from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.setup.inputs import CutDataset, InstalledTheory
 from nnpdf_tools.theory.convolution import convolve
-from nnpdf_tools.theory.observables import Observable, compound, read_operands
+from nnpdf_tools.theory.observables import Observable, apply_operation, read_operands
 from nnpdf_tools.theory.packing import pack
 
 
@@ -21,7 +21,7 @@ def read_observables(theory: InstalledTheory, cuts: list[CutDataset]) -> Iterato
         name, recipe = cut.dataset.name, cut.dataset.recipe
         assert recipe is not None, "tables were not looked up"
         operands = read_operands(recipe, cut.cfactors, theory.folder, theory.card.Q0)
-        yield compound(name, recipe.operation, operands, cut.kept)
+        yield apply_operation(name, recipe.operation, operands, cut.kept)
 
 
 def predict_all(

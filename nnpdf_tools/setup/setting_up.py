@@ -31,7 +31,7 @@ def set_up(run: Run) -> None:
         builder = SetupBuilder(run)
         with lock(run.files.lock("setup")):  # of several jobs, one does the work
             if not is_set_up(run):
-                check_nobody_fits(run)
+                check_not_in_use(run)
                 write_setup(run.files.setup, run.card, *builder.build())
     remove_abandoned_drafts(run.files.path)
 
@@ -44,7 +44,7 @@ def hold_setup(run: Run) -> BinaryIO:
         return shared_lock(run.files.lock("fitting"))
 
 
-def check_nobody_fits(run: Run) -> None:
+def check_not_in_use(run: Run) -> None:
     """Refuse to change the set-up while another job is fitting with it."""
     if (free := try_lock(run.files.lock("fitting"))) is None:
         raise InputError(

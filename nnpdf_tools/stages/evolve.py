@@ -17,7 +17,7 @@ from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.records import run_stamp, write_evolved
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.rundir.staleness import fault_of, unevolved
+from nnpdf_tools.rundir.staleness import evolution_fault_of, unevolved
 from nnpdf_tools.storage.locks import lock
 from nnpdf_tools.theory.locations import operator_path
 
@@ -35,7 +35,7 @@ def evolve(card: CardOrRun, output: PathLike | None = None, *, cores: int = 1) -
         initial = [stored.read(files.replica(r), "replica", ["xf"])["xf"] for r in mine]
         with progress("Evolving replicas", len(missing)) as show:
             for done, (grid, xf) in enumerate(evolve_each(run.theory, initial, operator)):
-                if fault := fault_of(run, replica := mine[done], grid, xf):
+                if fault := evolution_fault_of(run, replica := mine[done], grid, xf):
                     cure = f"Replace {operator}." if operator else "Check the theory's card."
                     raise StageError(
                         f"Replica {replica} of {files.path} is not evolved rightly: {fault}. "

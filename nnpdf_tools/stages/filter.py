@@ -10,7 +10,7 @@ from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import check_same_points, find_inputs
-from nnpdf_tools.setup.setting_up import check_nobody_fits
+from nnpdf_tools.setup.setting_up import check_not_in_use
 from nnpdf_tools.storage.locks import lock
 
 
@@ -27,7 +27,7 @@ def _filter(run: Run) -> dict[str, Any]:
     inputs, setup = find_inputs(run), run.files.setup
     with lock(run.files.lock("setup")):
         if setup.exists() and differences_from(run, setup, "set-up"):
-            check_nobody_fits(run)
+            check_not_in_use(run)
             check_results(run)
         elif setup.exists() and run.files.results():
             check_same_points(run, inputs)

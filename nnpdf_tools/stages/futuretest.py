@@ -4,8 +4,8 @@ from typing import Any
 
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.fitting.enough import fit_enough
 from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.fitting.until_passed import fit_enough
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.future import future_chi2

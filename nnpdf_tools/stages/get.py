@@ -21,7 +21,7 @@ from nnpdf_tools.errors import InputError, StageError, check_choice
 from nnpdf_tools.pdf.reading import info_path
 from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.atomic import atomic_write
-from nnpdf_tools.storage.home import own_folder
+from nnpdf_tools.storage.home import install_folder
 
 _TIMEOUT = 30  # seconds
 _CHUNK = 2**20
@@ -67,7 +67,7 @@ def get(kind: str, name: str | int, source: PathLike | None = None) -> dict[str,
         raise InputError(f"{name!r} is not the name of a {kind}. Use letters, digits and _.+-")
     is_number = kind != "pdf" and name.replace("_", "").isdecimal()
     stem = KINDS[kind].prefix + (name.replace("_", "") if is_number else name)
-    target = own_folder(KINDS[kind].folder) / (f"{stem}.tar" if kind == "eko" else stem)
+    target = install_folder(KINDS[kind].folder) / (f"{stem}.tar" if kind == "eko" else stem)
     if not (was_there := target.exists()):
         with atomic_write(target) as draft, TemporaryDirectory(dir=draft.parent) as scratch:
             archive = Path(scratch, "archive")

@@ -29,7 +29,7 @@ from nnpdf_tools.storage.locks import lock
 from nnpdf_tools.storage.ownership import FolderRules
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_EDITED_CARDS_STAY = FolderRules(stays=lambda name: name.endswith(".yml"))
+_EDITED_CARDS_STAY = FolderRules(keeps_edit=lambda name: name.endswith(".yml"))
 
 
 @in_a_job

@@ -3,13 +3,13 @@
 from typing import Any
 
 from nnpdf_tools.analysis.pdfs import next_exponent_ranges
-from nnpdf_tools.card.loader import dump_card, explained
+from nnpdf_tools.card.loader import dump_card, validation_errors
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.rundir.consistency import check_spread
+from nnpdf_tools.rundir.consistency import require_two_replicas
 from nnpdf_tools.rundir.evolved_set import write_set
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.run import Run
@@ -24,7 +24,7 @@ def iterate(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
 
 
 def _next_card(run: Run) -> dict[str, Any]:
-    check_spread(run)
+    require_two_replicas(run)
     basis, card = (
         Basis.of(run.card.fitting),
         run.card.model_dump(exclude_unset=True, exclude_none=True),
@@ -37,5 +37,5 @@ def _next_card(run: Run) -> dict[str, Any]:
         entry |= {key: limits for key, limits in ranges[entry["fl"]].items() if key in entry}
     for key in card.keys() & {"mcseed", "trvlseed", "nnseed"}:
         card[key] = int(stream(card[key], f"next {key}", 0).integers(2**32))
-    with explained(Card, f"the next card of {run.files.path}"):
+    with validation_errors(Card, f"the next card of {run.files.path}"):
         return {"card": dump_card(Card.model_validate(card)), "ranges": ranges}

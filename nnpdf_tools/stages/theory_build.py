@@ -25,8 +25,8 @@ from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.digests import digest
-from nnpdf_tools.storage.home import own_folder
-from nnpdf_tools.theory.building.definitions import Definition, define
+from nnpdf_tools.storage.home import install_folder
+from nnpdf_tools.theory.building.definitions import Definition, table_definitions
 from nnpdf_tools.theory.building.grids import read_grid
 from nnpdf_tools.theory.building.tables import TableMaker
 from nnpdf_tools.theory.locations import installed_theories, table_path
@@ -77,7 +77,7 @@ def build_theory(
     if grids is not None and not Path(grids).is_dir():
         raise InputError(f"{grids} is not a folder. Give the one that holds the grids.")
     names = [*map(str, [datasets] if isinstance(datasets, str | os.PathLike) else datasets)]
-    ranks, folder = world(), Path(output or own_folder("theories")) / f"theory_{name}"
+    ranks, folder = world(), Path(output or install_folder("theories")) / f"theory_{name}"
     brought = None if grids is None else Path(grids)
     card, jobs, missing = ranks.once(lambda: _plan(name, str(theory), names, brought, folder))
     if mine := ranks.share(missing):
@@ -183,7 +183,7 @@ def _sources_of(
         }
         if len(brought) == len(operand) and not dataset.recipe.shifts:
             _check_bins(dataset, list(brought.values()))
-        sources |= brought or define(dataset, operand)
+        sources |= brought or table_definitions(dataset, operand)
     if lacking := [
         f"{table}.pineappl.lz4" for table in dataset.recipe.tables if table not in sources
     ]:

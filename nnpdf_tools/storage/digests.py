@@ -11,11 +11,11 @@ def sha256_of(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
-def joined(digests: Iterable[str], texts: Iterable[str] = ()) -> str:
+def combined_digest(digests: Iterable[str], texts: Iterable[str] = ()) -> str:
     """Return one SHA-256 of these digests, in this order, followed by the texts."""
     return sha256(bytes.fromhex("".join(digests)) + "".join(texts).encode()).hexdigest()
 
 
 def digest(paths: Iterable[Path], texts: Iterable[str] = ()) -> str:
     """Return one SHA-256 for the content of these files and these texts."""
-    return joined(map(sha256_of, paths), texts)
+    return combined_digest(map(sha256_of, paths), texts)

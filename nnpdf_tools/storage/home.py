@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 
-def own_folder(kind: str) -> Path:
+def install_folder(kind: str) -> Path:
     """Return the folder for one kind of input, by default under ~/.local/share/nnpdf-tools."""
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
     return data / "nnpdf-tools" / kind

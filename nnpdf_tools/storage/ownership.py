@@ -24,7 +24,7 @@ class FolderRules(NamedTuple):
     """A folder's exceptions to how `carry_over` treats edited files and other programs' files."""
 
     # Whether an edit of this file takes the place of our new version.
-    stays: Callable[[str], bool] = lambda _: False
+    keeps_edit: Callable[[str], bool] = lambda _: False
     # Whether another program made this file from some of ours, given those that now change.
     is_outdated: Callable[[str, set[str]], bool] = lambda _name, _changed: False
 
@@ -69,7 +69,7 @@ def carry_over(old: Path, draft: Path, rules: FolderRules) -> None:
                 shutil.copymode(source, target)
         elif _is_folder(source) or _is_folder(target):
             raise _in_the_way(source)
-        elif rules.stays(name) and (name in new or name not in unknown):
+        elif rules.keeps_edit(name) and (name in new or name not in unknown):
             target.unlink(missing_ok=True)
             _link(source, target)
         elif name in ours or is_outdated:

@@ -51,7 +51,7 @@ class PackedTables(NamedTuple):
         return np.asarray(plain & (self.numerator < FIRST_TABLE_ROW + len(self.linear)))
 
 
-class Algebra(NamedTuple):
+class ArrayOps(NamedTuple):
     """The array operations to convolve with."""
 
     ops: ModuleType  # numpy, or keras.ops
@@ -59,7 +59,7 @@ class Algebra(NamedTuple):
     product: Callable[[Tensor, Tensor], Tensor]  # of a fixed matrix and the PDFs
 
 
-_NUMPY = Algebra(np, np.asarray, np.matmul)
+_NUMPY = ArrayOps(np, np.asarray, np.matmul)
 
 
 class Tangents(NamedTuple):
@@ -89,14 +89,14 @@ def tangents_at(
 def convolve(
     tables: PackedTables,
     xf: Float[Tensor, "x flavour pdf"],
-    algebra: Algebra = _NUMPY,
+    array_ops: ArrayOps = _NUMPY,
     tangents: Tangents | None = None,
 ) -> Float[Tensor, "point pdf"]:
     """Predict every point for each PDF: exactly, or with `tangents` to first order.
 
     The tangents at the PDF itself give its exact value and gradient, with no second pass.
     """
-    ops, constant, product = algebra
+    ops, constant, product = array_ops
     anchor, slopes = tangents or tangents_at(tables, constant(xf), ops)
     f, mirrored = (ops.reshape(pdfs, (-1, xf.shape[-1])) for pdfs in (xf, 2 * xf - anchor))
     parts = [ops.zeros_like(f[:1]), ops.ones_like(f[:1])]

@@ -40,7 +40,7 @@ class FkTable:
         """Return the table times a factor: one for all the bins, or one for each."""
         return replace(self, weights=(self.weights.T * factor).T)
 
-    def after_empty_bins(self, count: int) -> "FkTable":
+    def with_leading_empty_bins(self, count: int) -> "FkTable":
         """Return the table with `count` bins of zeros put before its own."""
         empty = np.zeros((count, *self.weights.shape[1:]))
         return replace(self, weights=np.concatenate([empty, self.weights]))

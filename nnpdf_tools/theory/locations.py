@@ -7,7 +7,7 @@ from pathlib import Path
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError, suggestion
-from nnpdf_tools.storage.home import own_folder
+from nnpdf_tools.storage.home import install_folder
 from nnpdf_tools.storage.n3fit_profile import share_folders
 from nnpdf_tools.theory.manifest import read_manifest
 
@@ -16,7 +16,7 @@ def search_path() -> list[Path]:
     """Return the folders to search, in order: NNPDF_THEORY_PATH, ours, n3fit's, the bundled one."""
     listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
     bundled = Path(str(files("nnpdf_tools.share")), "theories")
-    return [*listed, own_folder("theories"), *share_folders("theories"), bundled]
+    return [*listed, install_folder("theories"), *share_folders("theories"), bundled]
 
 
 def installed_theories() -> dict[int | str, Path]:
@@ -58,7 +58,7 @@ def operator_path(theory_id: int | str) -> Path:
     """
     folders = [*(folder.parent / "ekos" for folder in search_path()), *share_folders("ekos")]
     theirs = (folder / f"eko_{theory_id}.tar" for folder in folders)
-    return next(filter(Path.is_file, theirs), own_folder("ekos") / f"computed_{theory_id}.tar")
+    return next(filter(Path.is_file, theirs), install_folder("ekos") / f"computed_{theory_id}.tar")
 
 
 def table_path(theory_folder: Path, table: str) -> Path:

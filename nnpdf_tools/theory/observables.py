@@ -51,7 +51,9 @@ def read_operands(
         for cfactor in cfactors:
             factor *= _read_cfactor(cfactor_path(theory_folder, cfactor, name), len(table))
         table = table.scaled(factor)
-        return table.after_empty_bins(recipe.shifts[name]) if name in recipe.shifts else table
+        return (
+            table.with_leading_empty_bins(recipe.shifts[name]) if name in recipe.shifts else table
+        )
 
     return [joined([read(name) for name in operand]) for operand in recipe.operands]
 
@@ -73,7 +75,7 @@ def _read_cfactor(path: Path, bins: int) -> Float[Array, "bin"]:
     return factors
 
 
-def compound(
+def apply_operation(
     dataset: str, operation: str, operands: Sequence[FkTable], kept: Int[Array, "point"]
 ) -> Observable:
     """Apply a dataset's operation, such as RATIO, to the bins of its operands that pass cuts."""

@@ -32,7 +32,7 @@ _POSITION[0] = _POSITION[21]  # some grids call the gluon 0
 
 
 @contextmanager
-def panics_as(message: str, kind: type[StageError] = InputError) -> Iterator[None]:
+def pineappl_errors_as(message: str, kind: type[StageError] = InputError) -> Iterator[None]:
     """Turn a failure inside PineAPPL into an error with this message, and hide its output."""
     try:
         with silenced():
@@ -53,7 +53,7 @@ def check_protons(path: Path, hadrons: Sequence[Any]) -> None:
 
 
 def _open(path: Path) -> Any:
-    with panics_as(f"{path} is not a whole FK table. Install it again."):
+    with pineappl_errors_as(f"{path} is not a whole FK table. Install it again."):
         return PineapplTable.read(str(path))
 
 
@@ -82,10 +82,10 @@ def read_fktable(path: Path, q0: float) -> FkTable:
             f"{path} starts from Q0^2 = {scale} GeV^2, but its theory's card has {q0**2:g}. "
             "Install the tables of that theory."
         )
-    return converted(table)
+    return from_pineappl(table)
 
 
-def converted(table: Any) -> FkTable:
+def from_pineappl(table: Any) -> FkTable:
     """Turn PineAPPL's FK table into ours: in the evolution basis, and acting on a proton's x f."""
     if table.pid_basis != PidBasis.Evol:
         table.rotate_pid_basis(PidBasis.Evol)
@@ -132,7 +132,7 @@ def write_fktable(path: Path, table: FkTable, q0: float, provenance: Mapping[str
         grid.set_metadata(key, value)
     with (
         atomic_write(path) as draft,
-        panics_as(f"{path} cannot be written. Make room.", StageError),
+        pineappl_errors_as(f"{path} cannot be written. Make room.", StageError),
     ):
         PineapplTable(grid).write_lz4(str(draft))
         PineapplTable.read(str(draft))  # in case a full disk cut it short

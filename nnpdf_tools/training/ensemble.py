@@ -17,8 +17,8 @@ from nnpdf_tools.replicas.tables import TrainingTables
 from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.training import backend
 from nnpdf_tools.training.model import Model, Weights
-from nnpdf_tools.training.problem import Progress, Task, TrainingResult, make_problem
-from nnpdf_tools.training.trainer import Report, Trainer, default_width
+from nnpdf_tools.training.problem import Checkpoint, Task, TrainingResult, make_problem
+from nnpdf_tools.training.trainer import ProgressCallback, Trainer, default_width
 
 _MOST_WEIGHTS_IN_A_STACK = 10**8
 
@@ -32,14 +32,14 @@ class ReplicaInput:
     reduced: ReducedData
     group: int = 0  # the fold or the closure fit that it belongs to
     start: Weights | None = None  # in place of random initial weights
-    progress: Progress | None = None  # to resume from
+    progress: Checkpoint | None = None  # to resume from
 
 
 @dataclass(frozen=True)
 class FittedReplica:
     """A replica after training, with its PDF at Q0 and its predictions, unless it failed."""
 
-    given: ReplicaInput
+    input: ReplicaInput
     sample: Sample
     outcome: TrainingResult
     xf: Float[Array, "grid parton"] | None = None
@@ -63,16 +63,16 @@ class Ensemble:
                 f"A stack of {self.width} such networks has more than the limit of "
                 f"{_MOST_WEIGHTS_IN_A_STACK:,} weights. Lower --stack-width."
             )
-        self.recipe = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
+        self.platform = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
         self._trainer = Trainer(self.problem, self.width)
 
     def fit(
-        self, inputs: Iterable[ReplicaInput], report: Report = lambda _: None
+        self, inputs: Iterable[ReplicaInput], report: ProgressCallback = lambda _: None
     ) -> Iterator[FittedReplica]:
         """Fit the replicas, and yield them in the order in which they stop."""
         return map(self._finish, self._trainer.train(map(self.task, inputs), report))
 
-    def unfinished(self) -> list[tuple[ReplicaInput, Progress]]:
+    def unfinished(self) -> list[tuple[ReplicaInput, Checkpoint]]:
         """Return the replicas still in training, with their progress. Call this from `report`."""
         return [(given, progress) for (given, _), progress in self._trainer.unfinished()]
 

@@ -7,7 +7,7 @@ from keras import ops, tree
 from nnpdf_tools.arrays import Int, Tensor
 from nnpdf_tools.card.parameters import MUTANTS
 from nnpdf_tools.training import backend
-from nnpdf_tools.training.loss import Terms
+from nnpdf_tools.training.loss import LossTerms
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.randomness import uniform
 
@@ -16,11 +16,11 @@ _SIZE = 15.0
 
 
 def generation(
-    evaluate: Callable[[Weights], Terms],
+    evaluate: Callable[[Weights], LossTerms],
     parent: Weights,
     key: Int[Tensor, "replica"],
     step: Int[Tensor, "replica"],
-) -> tuple[Weights, Terms]:
+) -> tuple[Weights, LossTerms]:
     """Run one generation: return the fittest of each parent and its mutants.
 
     They are all evaluated as one stack. The loss terms that are returned are the parent's.

@@ -8,12 +8,12 @@ from keras import ops
 from nnpdf_tools.arrays import Float, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.theory.convolution import Algebra, PackedTables, Tangents, block_product, convolve
+from nnpdf_tools.theory.convolution import ArrayOps, PackedTables, Tangents, block_product, convolve
 
 _ELU_ALPHA = 1e-7
 
 
-class Objective(NamedTuple):
+class LossTables(NamedTuple):
     """The tables of the loss, which all replicas share.
 
     They predict the coordinates of `replicas.reduction`, and then the positivity and integrability
@@ -26,7 +26,7 @@ class Objective(NamedTuple):
     integrability: Float[Tensor, "constrained_point set"]
 
 
-class Terms(NamedTuple):
+class LossTerms(NamedTuple):
     """The total loss of each replica, and the parts of it that early stopping needs."""
 
     loss: Float[Tensor, "replica"]
@@ -37,11 +37,11 @@ class Terms(NamedTuple):
 
 def loss_terms(
     xf: Float[Tensor, "replica*candidate component x"],
-    objective: Objective,
+    objective: LossTables,
     forms: Chi2Forms,
     multipliers: Float[Tensor, "replica constrained_point"],
     tangents: Tangents | None = None,
-) -> Terms:
+) -> LossTerms:
     """Return the loss and its parts (arXiv:2109.02653, section 3.1).
 
         loss = chi2_tr + sum ELU(-lambda O_pos) + sum (lambda O_int)^2
@@ -49,8 +49,8 @@ def loss_terms(
     Each replica may have several candidate PDFs, one after another.
     """
     replicas, coordinates = forms.centre.shape
-    algebra = Algebra(ops, ops.stop_gradient, partial(_product, objective.transposed))
-    predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), algebra, tangents))
+    array_ops = ArrayOps(ops, ops.stop_gradient, partial(_product, objective.transposed))
+    predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), array_ops, tangents))
     predicted = ops.reshape(predicted, (replicas, -1, predicted.shape[1]))
     shift = predicted[:, :, :coordinates] - forms.centre[:, None]
     training = ops.reshape(chi2(shift, forms.training), (-1,))
@@ -60,7 +60,7 @@ def loss_terms(
     positivity = ops.matmul(elu, objective.positivity)
     integrability = ops.square(scaled * ops.sum(objective.integrability, axis=1))
     loss = training + ops.sum(positivity, axis=1) + ops.sum(integrability, axis=1)
-    return Terms(loss, training, positivity, ops.reshape(shift, (-1, coordinates)))
+    return LossTerms(loss, training, positivity, ops.reshape(shift, (-1, coordinates)))
 
 
 def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:

@@ -101,7 +101,7 @@ class Model:
         first = nodes.logs.shape[1] - rules.x.shape[0]
         integrals = ops.sum(unnormalised[:, :, first:] * rules.weights, axis=2)
         wanted = rules.target - ops.sum(rules.others * integrals[:, None], axis=2)
-        norm = wanted / (rules.ruled * integrals + (1 - rules.ruled))
+        norm = wanted / (rules.has_rule * integrals + (1 - rules.has_rule))
         return norm[:, :, None] * unnormalised[:, :, :first]
 
     def penalty(self, weights: Weights) -> Float[Tensor, "replica"] | float:

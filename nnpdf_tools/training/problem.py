@@ -10,7 +10,7 @@ from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import PackedTables
-from nnpdf_tools.training.loss import Objective, multiplier_schedule
+from nnpdf_tools.training.loss import LossTables, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
 
 _CHUNK = 25  # steps
@@ -23,7 +23,7 @@ class Problem:
     """What all the replicas of a stack share: the model, the tables and how to take steps."""
 
     model: Model
-    objective: Objective
+    objective: LossTables
     schedule: Float[Array, "constrained_point 2"]  # the first lambda, and its factor
     chunk: int  # how many steps are judged together
     linearised: bool  # whether steps use the hadronic tables to first order
@@ -40,7 +40,7 @@ class Problem:
         return np.asarray(self.schedule[:, 0] * self.schedule[:, 1] ** updates[:, None])
 
 
-class Progress(NamedTuple):
+class Checkpoint(NamedTuple):
     """A checkpoint of a task, from which it goes on exactly as if it had not paused."""
 
     state: list[Array]
@@ -60,7 +60,7 @@ class Task:
     forms: Chi2Forms
     weights: Weights
     key: int  # of the random numbers in dropout and mutations
-    progress: Progress | None = None
+    progress: Checkpoint | None = None
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def make_problem(
         given = settings.positivity if number < positive else settings.integrability
         schedules[number] = multiplier_schedule(given, constraint.maxlambda, settings.epochs)
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
-    objective = Objective(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
+    objective = LossTables(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
     is_large = settings.weights > _LARGE_NETWORK
     # Dropout and mutations move the PDF too far in each step for a first-order expansion.
     exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large

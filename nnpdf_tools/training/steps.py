@@ -19,7 +19,7 @@ from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Tangents, tangents_at
 from nnpdf_tools.training import backend, genetic, optimizer, stopping
-from nnpdf_tools.training.loss import Objective, Terms, chi2, loss_terms
+from nnpdf_tools.training.loss import LossTables, LossTerms, chi2, loss_terms
 from nnpdf_tools.training.model import Nodes, Weights
 from nnpdf_tools.training.problem import Problem
 
@@ -74,7 +74,7 @@ def hundred_steps(
     state: SlotState,
     targets: Targets,
     multipliers: Float[Tensor, "replica constrained_point"],
-    shared: tuple[Objective, Nodes],
+    shared: tuple[LossTables, Nodes],
 ) -> SlotState:
     """Advance every replica of the stack by a hundred steps, with fixed multipliers."""
     steps = _Steps(problem, targets, multipliers, *shared)
@@ -88,7 +88,7 @@ class _Steps(NamedTuple):
     problem: Problem
     targets: Targets
     multipliers: Float[Tensor, "replica constrained_point"]
-    objective: Objective
+    objective: LossTables
     nodes: Nodes
 
     def exact(self, start: SlotState) -> SlotState:
@@ -139,12 +139,12 @@ class _Steps(NamedTuple):
         sets = ops.matmul(self.multipliers, self.objective.positivity)
         buffers = tree.map_structure(
             lambda like: ops.zeros((length * width, *like.shape[1:]), like.dtype),
-            (start.weights, Terms(forms.points[:, 0], forms.points[:, 0], sets, forms.centre)),
+            (start.weights, LossTerms(forms.points[:, 0], forms.points[:, 0], sets, forms.centre)),
         )
         end, _, (weights, terms) = backend.repeat(step, (start, 0, buffers), length)
         return end, weights, self._metrics(start.step, terms)
 
-    def _step(self, now: TrainState, tangents: Tangents | None) -> tuple[TrainState, Terms]:
+    def _step(self, now: TrainState, tangents: Tangents | None) -> tuple[TrainState, LossTerms]:
         """Take one step. Return the new state, and the loss terms from before the step."""
         model, settings, key = self.problem.model, self.problem.settings, self.targets.key
         if settings.is_genetic:
@@ -160,12 +160,12 @@ class _Steps(NamedTuple):
 
     def _evaluate(
         self, weights: Weights, tangents: Tangents | None = None, dropout: Tensor | None = None
-    ) -> Terms:
+    ) -> LossTerms:
         xf = self.problem.model.xf(weights, self.nodes, dropout)
         terms = loss_terms(xf, self.objective, self.targets.forms, self.multipliers, tangents)
         return terms._replace(loss=terms.loss + self.problem.model.penalty(weights))
 
-    def _metrics(self, first: Int[Tensor, "replica"], terms: Terms) -> stopping.StepMetrics:
+    def _metrics(self, first: Int[Tensor, "replica"], terms: LossTerms) -> stopping.StepMetrics:
         """Turn a buffer of loss terms into metrics by replica and step, from step `first` on."""
 
         def by_replica(buffer: Tensor) -> Tensor:

@@ -53,8 +53,8 @@ class T0Finder:
         for round_ in range(_ROUNDS):
             reduced = self._tables.reduced(data, t0)
             inputs = [ReplicaInput(r, data, reduced, start=starts.get(r)) for r in range(_REPLICAS)]
-            fits = sorted(self._ensemble.fit(inputs), key=lambda fit: fit.given.replica)
-            starts = {f.given.replica: f.outcome.weights for f in fits if f.prediction is not None}
+            fits = sorted(self._ensemble.fit(inputs), key=lambda fit: fit.input.replica)
+            starts = {f.input.replica: f.outcome.weights for f in fits if f.prediction is not None}
             if not starts:
                 break
             # A median, since now and then a replica stalls.

@@ -10,11 +10,11 @@ from keras import tree
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training import backend, stopping
-from nnpdf_tools.training.problem import Problem, Progress, Task, TrainingResult
+from nnpdf_tools.training.problem import Checkpoint, Problem, Task, TrainingResult
 from nnpdf_tools.training.steps import SlotState, Targets, hundred_steps, initial_state
 
 # Called every hundred steps with the epoch of the oldest task. It returns True to pause training.
-Report = Callable[[int], bool | None]
+ProgressCallback = Callable[[int], bool | None]
 
 
 class _Slot(NamedTuple):
@@ -49,7 +49,7 @@ class Trainer:
         self._state: Any = None
 
     def train(
-        self, tasks: Iterable[Task], report: Report = lambda _: None
+        self, tasks: Iterable[Task], report: ProgressCallback = lambda _: None
     ) -> Iterator[TrainingResult]:
         """Train the tasks, and yield each result when its task stops.
 
@@ -80,11 +80,11 @@ class Trainer:
             if report(STEPS_PER_MULTIPLIER * hundreds):
                 return
 
-    def unfinished(self) -> Iterator[tuple[Any, Progress]]:
+    def unfinished(self) -> Iterator[tuple[Any, Checkpoint]]:
         """Yield the label and the progress of each running task. Call this from `report`."""
         for index, slot in self._slots.items():
             state = tree.flatten(_take(self._state, index))
-            yield slot.label, Progress(state, np.array(slot.history))
+            yield slot.label, Checkpoint(state, np.array(slot.history))
 
     def _start(self, task: Task) -> tuple[_Slot, SlotState]:
         state = initial_state(self._problem, task.weights)

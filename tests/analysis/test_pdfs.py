@@ -6,15 +6,17 @@ import pytest
 from nnpdf_tools.analysis import pdfs
 from nnpdf_tools.analysis.pdfs import MemberValues, distance
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.pdf.pdf_set import PdfSet, Subgrid
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.subgrid import Subgrid
 from nnpdf_tools.pdf.uncertainty import ErrorType
 
 
 def test_the_next_ranges_are_the_envelope_of_the_effective_exponents():
     alphas = np.linspace(0.5, 1.1, 101)
     xf = X_GRID[:, None] ** (1 - alphas[:, None, None]) * (1 - X_GRID[:, None]) ** 3 * np.ones(2)
-    ranges = pdfs.next_exponent_ranges(xf, ["g", "v"])
+    ranges = pdfs.next_exponent_ranges(xf, Basis(("g", "v"), ("g", "v")))
     assert ranges["g"]["smallx"] == pytest.approx([0.392, 1.208], abs=1e-3)
     assert ranges["v"]["smallx"] == pytest.approx([0.392, 1], abs=1e-3)
     betas = [3 - alpha * np.log(x) / np.log(1 - x) for alpha, x in ((1.208, 0.65), (0.392, 0.95))]

@@ -13,10 +13,11 @@ from nnpdf_tools.analysis.set_checks import evolution_fault
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.evolution.exact import Evolution
+from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.pdf.reading import read_info, read_subgrids
-from nnpdf_tools.pdf.writing import SetLayout
 
 GLUON, CHARM, STRANGE = map(PARTONS.index, (21, 4, 3))
 BUMP = X_GRID * (1 - X_GRID) ** 4  # its valence number is 0.2, and its momentum 1/30
@@ -59,7 +60,7 @@ def test_evolve_and_export_refuse_a_wrong_pdf(quick, monkeypatch, fault):
     evolve = Evolution.evolve
 
     def faulty(evolution, initial):
-        FAULTS[fault](vars(evolution.layout), xf := evolve(evolution, initial))
+        FAULTS[fault](vars(evolution.grid), xf := evolve(evolution, initial))
         return xf
 
     monkeypatch.setattr(Evolution, "evolve", faulty)
@@ -89,12 +90,16 @@ def test_a_replica_that_evolven3fit_evolved_passes(shared, tmp_path):
     (grid,) = read_subgrids(stem.with_suffix(".dat"))
     (tmp_path / f"{tmp_path.name}.info").symlink_to(stem.with_suffix(".info"))
     alpha_s = np.array(read_info(tmp_path).values["AlphaS_Vals"], float)
-    layout = SetLayout(grid.x, grid.q, 4 + (grid.q > 4.93), alpha_s, 0.118)
+    layout = EvolutionGrid(grid.x, grid.q, 4 + (grid.q > 4.93), alpha_s, 0.118)
     fitted = yaml.load(stem.with_suffix(".exportgrid").read_bytes(), yaml.CSafeLoader)["pdfgrid"]
     theory, fitting = find_theory_card(40000000), load_card(QUICK_CARD).fitting
     xf, fitted = grid.xf[0], np.array(fitted, float)
-    assert evolution_fault(layout, xf, fitted, theory, fitting) is None
-    assert "momentum sum rule" in evolution_fault(layout, 1.01 * xf, 1.01 * fitted, theory, fitting)
+    assert evolution_fault(layout, xf, fitted, theory, Basis.of(fitting)) is None
+    assert "momentum sum rule" in evolution_fault(
+        layout, 1.01 * xf, 1.01 * fitted, theory, Basis.of(fitting)
+    )
     free = fitting.model_copy(update={"sum_rules": "NONE"})
-    assert evolution_fault(layout, 1.01 * xf, 1.01 * fitted, theory, free) is None
-    assert "alpha_s" in evolution_fault(replace(layout, alpha_s_mz=0.119), xf, fitted, theory, free)
+    assert evolution_fault(layout, 1.01 * xf, 1.01 * fitted, theory, Basis.of(free)) is None
+    assert "alpha_s" in evolution_fault(
+        replace(layout, alpha_s_mz=0.119), xf, fitted, theory, Basis.of(free)
+    )

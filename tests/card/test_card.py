@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from support import ROOT, SMALL_CARD, card_text, noted
 
 from nnpdf_tools.card.expression import parse
-from nnpdf_tools.card.json_schema import card_schema
 from nnpdf_tools.card.loader import dump_card, load_card, parse_card
 from nnpdf_tools.card.notices import keys_without_effect
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.stages.schema import card_schema
 
 TEXT = SMALL_CARD.read_text()
 CARD = load_card(SMALL_CARD)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from toys import measurement
 
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_measurement
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.errors import InputError
@@ -23,7 +23,7 @@ def test_a_named_nuisance_correlates_datasets():
 
 
 def test_two_columns_of_one_type_add_in_quadrature():
-    entry = find_dataset("CMS_WCHARM_7TEV_WPWM-TOT", ("legacy_10",))
+    entry = Catalogue.default().find("CMS_WCHARM_7TEV_WPWM-TOT", ("legacy_10",))
     data = read_measurement(entry, np.arange(entry.size))
     assert sum("SCALEVAR" in (name or "") for name in data.nuisances) == 2
     (block,) = combine([data]).blocks

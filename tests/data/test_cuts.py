@@ -20,7 +20,7 @@ from support import (
 from toy_sets import SLAC
 
 from nnpdf_tools.card.loader import parse_card
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.data.cuts import kept_points
 from nnpdf_tools.data.theory_card import find_theory_card
@@ -30,7 +30,9 @@ NNLO = find_theory_card(40008005)
 
 
 def kept(dataset, theory=NNLO, **changes):
-    return kept_points(find_dataset(dataset), parse_card(card_text(changes), "card"), theory)
+    return kept_points(
+        Catalogue.default().find(dataset), parse_card(card_text(changes), "card"), theory
+    )
 
 
 def test_filter_keeps_the_points_that_validphys_keeps(shared, tmp_path):
@@ -49,7 +51,7 @@ def test_every_standard_cut_of_a_dataset_agrees_with_the_reference(shared, order
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dataset"]]
     applies = {"": True, "PTO=NNLO+": order == 2, "PTO=NNLO-": order == 1}
     for name in {row["dataset"] for row in rows}:
-        entry, expected = find_dataset(name), []
+        entry, expected = Catalogue.default().find(name), []
         rules = [row for row in rows if row["dataset"] == name and applies[row["applies_if"]]]
         for index, point in enumerate(read_kinematics(entry)):
             point |= vars(math) | {"idat": index, "maxTau": 0.08}
@@ -64,7 +66,9 @@ def test_rules_can_be_dropped_and_added_under_other_names():
     rule = {"dataset": name, "rule": "eta < top", "local_variables": {"top": "2 + 0.25"}}
     standard = kept(name)
     replaced = kept(name, drop_internal_rules=[name], added_filter_rules=[rule])
-    assert len(replaced) and [*replaced, *standard] == list(range(find_dataset(name).size))
+    assert len(replaced) and [*replaced, *standard] == list(
+        range(Catalogue.default().find(name).size)
+    )
 
 
 @pytest.mark.slow
@@ -72,7 +76,7 @@ def test_rules_can_be_dropped_and_added_under_other_names():
 def test_added_rules_keep_just_the_points_that_meet_them_all(x, q2, index):
     name = "HERA_CC_318GEV_EM-SIGMARED"
     points, rules = (
-        read_kinematics(find_dataset(name)),
+        read_kinematics(Catalogue.default().find(name)),
         [f"x > {x} or Q2 < {q2}", f"idat != {index}"],
     )
     expected = [

@@ -6,6 +6,7 @@ from support import noted, refused
 from toy_sets import ONLY_SLAC, SLAC
 from toys import KEPT, user_matrix
 
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import InputError
 
@@ -45,9 +46,13 @@ def test_a_users_matrix_that_cannot_be_meant_is_refused(with_matrix):
 def test_a_users_matrix_is_matched_by_label(tmp_path, options):
     values = [[4, 1, 2], [1, 5, 3], [2, 3, 6]]
     path = user_matrix(tmp_path / "m.csv", [(KEPT[0], 7), ("A", 0), ("A", 2)], values, **options)
-    matrix = read_user_covariance(path, [("A", 2), ("C", 0), (KEPT[0], 7)])
+    matrix = read_user_covariance(path, [("A", 2), ("C", 0), (KEPT[0], 7)], Catalogue.default())
     assert matrix.tolist() == [[6, 0, 2], [0, 0, 0], [2, 0, 4]]
     with pytest.raises(InputError, match="lacks point 1 of A"):
-        read_user_covariance(path, [("A", 1)])
+        read_user_covariance(path, [("A", 1)], Catalogue.default())
     with pytest.raises(InputError, match="not a symmetric"):
-        read_user_covariance(user_matrix(path, [("A", 0), ("A", 1)], [[1, 0], [1, 1]]), [("A", 0)])
+        read_user_covariance(
+            user_matrix(path, [("A", 0), ("A", 1)], [[1, 0], [1, 1]]),
+            [("A", 0)],
+            Catalogue.default(),
+        )

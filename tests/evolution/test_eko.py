@@ -52,12 +52,12 @@ def test_we_apply_an_operator_as_eko_does(operator):
     )
     with eko.EKO.read(operator) as opened:
         evolved = apply_pdf(opened, pdf)[0]
-    assert evolution.layout.nf.tolist() == [4, 4, 5, 5]
+    assert evolution.grid.nf.tolist() == [4, 4, 5, 5]
     for place, scale in enumerate(sorted(evolved)):
         theirs = np.array([evolved[scale][parton] for parton in PARTONS]).T * X_GRID[NODES, None]
         assert ours[NODES[:-1], place] == pytest.approx(theirs[:-1], rel=1e-5, abs=1e-9)
     one_loop = 0.118 / (1 + 0.118 * 23 / (6 * np.pi) * np.log(100 / 91.2))
-    assert evolution.layout.alpha_s[-1] == pytest.approx(one_loop)
+    assert evolution.grid.alpha_s[-1] == pytest.approx(one_loop)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_an_operator_of_evolven3fit_gives_a_set_that_is_the_fit_at_q0(
     as_evolven3fit_lays_it_out(theory, low + ABOVE_CHARM, operator, path := tmp_path / "ekos/a.tar")
     evolution, fitted = EkoEvolution(theory, path), les_houches_pdf(X_GRID)
     fitted[:, [PARTONS.index(4), PARTONS.index(-4)]] = 0.01 * theory.IC * fitted[:, [GLUON]]
-    (xf,), q = evolution.evolve_all([fitted]), evolution.layout.q
+    (xf,), q = evolution.evolve_all([fitted]), evolution.grid.q
     assert q[0] == theory.Q0 < q[1] and xf[:, 0] == pytest.approx(fitted, rel=1e-6)
     momentum = simpson(X_GRID[:, None] * xf.sum(axis=2), x=np.log(X_GRID), axis=0)
     assert momentum == pytest.approx(momentum[0], rel=1e-3)

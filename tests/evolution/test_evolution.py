@@ -9,23 +9,23 @@ from scipy.interpolate import CubicSpline
 from support import read_json
 from toys import les_houches_pdf
 
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_kinematics
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.evolution.exact import Evolution
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID, interpolate
-from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.rundir.find_sets import find_member
-from nnpdf_tools.stages.evolve import check_evolvable
 
 NNLO = find_theory_card(40008005)
 
 
 def evolved(theory):
     evolution = Evolution(theory)
-    return evolution.layout, evolution.evolve(partial(interpolate, les_houches_pdf(X_GRID)))
+    return evolution.grid, evolution.evolve(partial(interpolate, les_houches_pdf(X_GRID)))
 
 
 def test_nnlo_evolution_reproduces_the_les_houches_table(shared):
@@ -53,14 +53,14 @@ def test_nnlo_evolution_reproduces_the_les_houches_table(shared):
 
 def test_evolution_with_fitted_charm_is_that_of_the_fk_tables(shared):
     """The MSbar positivity sets are PDFs at 5 GeV^2, predicted through the theory's tables."""
-    evolution, pdf = Evolution(NNLO), read_member(find_member("NNPDF40_nnlo_as_01180"))
+    evolution, pdf = Evolution(NNLO), PdfSet.from_file(find_member("NNPDF40_nnlo_as_01180"))
     xf = evolution.evolve(partial(interpolate, pdf.xf(X_GRID, NNLO.Q0)[0]))
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
     for name, parton in (("XGL", 21), ("XUQ", 2), ("XDB", -1), ("XSQ", 3)):
-        entry = find_dataset(f"NNPDF_POS_2P24GEV_{name}")
+        entry = Catalogue.default().find(f"NNPDF_POS_2P24GEV_{name}")
         theirs = reference[entry.name]
         point = read_kinematics(entry)[theirs["kept"][0]]
-        in_q = CubicSpline(evolution.layout.q[:12], xf[:, :12, PARTONS.index(parton)], axis=1)
+        in_q = CubicSpline(evolution.grid.q[:12], xf[:, :12, PARTONS.index(parton)], axis=1)
         ours = interpolate(in_q(point["Q2"] ** 0.5), point["x"])
         assert ours == pytest.approx(theirs["prediction"][0], rel=1e-3), name
 

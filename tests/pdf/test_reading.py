@@ -11,7 +11,8 @@ from toy_sets import FACTORS, ONLY_SLAC, X, edit, write_set
 
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
-from nnpdf_tools.pdf.reading import member_path, read_member, read_set
+from nnpdf_tools.pdf.pdf_set import PdfSet
+from nnpdf_tools.pdf.reading import member_path
 from nnpdf_tools.rundir.find_sets import find_member
 
 TWO = ((1.3, 1.5, 2, 3), (3, 5, 9, 200))
@@ -69,14 +70,18 @@ def test_values_and_errors_are_those_of_lhapdf(lhapdf_python, tmp_path):
     seen = json.loads(done.stdout)
     assert len(seen) == 24
     for name, theirs in seen.items():
-        ours = np.vstack([read_member(member_path(tmp_path / name, 0)).xf(x, q) for q in scales])
+        ours = np.vstack(
+            [PdfSet.from_file(member_path(tmp_path / name, 0)).xf(x, q) for q in scales]
+        )
         columns = [n for n, parton in enumerate(PARTONS) if abs(parton) < 5 or parton == 21]
         expected = np.array(theirs["xf"])[..., columns]
         assert ours[..., columns] == pytest.approx(expected, rel=1e-9, abs=1e-14), name
         if "error" in theirs:
-            pdf = read_set(tmp_path / name)
+            pdf = PdfSet.from_folder(tmp_path / name)
             gluon = pdf.xf(np.array([0.1]), 2)[:, 0, PARTONS.index(21)]
-            assert pdf.errors.uncertainty(gluon) == pytest.approx(theirs["error"], rel=1e-4), name
+            assert pdf.error_type.pdf_uncertainty(gluon) == pytest.approx(
+                theirs["error"], rel=1e-4
+            ), name
 
 
 @pytest.fixture
@@ -128,20 +133,20 @@ def test_members_on_other_nodes_are_interpolated(tmp_path):
     folder = write_set(tmp_path / "a", factors=(1, 2, 3))
     other = write_set(tmp_path / "b", ((1.3, 4, 30, 200),), factors=(3,))
     member_path(other, 0).replace(member_path(folder, 2))
-    first, _, third = read_set(folder).xf(np.array([0.1]), 7)
+    first, _, third = PdfSet.from_folder(folder).xf(np.array([0.1]), 7)
     assert third == pytest.approx(3 * first, rel=1e-5)
 
 
 def test_a_whole_set_is_read_as_its_members_are(quick_run):
     folder, x = quick_run[0] / "lhapdf/quick", np.array([1e-3, 0.3])
-    each = np.vstack([read_member(find_member(f"{folder}/{n}")).xf(x, 100) for n in range(8)])
-    assert read_set(folder).xf(x, 100) == pytest.approx(each, rel=1e-6)
+    each = np.vstack([PdfSet.from_file(find_member(f"{folder}/{n}")).xf(x, 100) for n in range(8)])
+    assert PdfSet.from_folder(folder).xf(x, 100) == pytest.approx(each, rel=1e-6)
 
 
 def test_a_set_is_not_extrapolated_or_read_in_part(own_inputs, tmp_path):
     path = find_member(PROTON)
     with pytest.raises(InputError, match="Choose another set"):
-        read_member(path).xf(np.array([0.1]), 1.0)
+        PdfSet.from_file(path).xf(np.array([0.1]), 1.0)
     with pytest.raises(InputError, match="member 3"):
         find_member(f"{PROTON}/3")
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
@@ -153,7 +158,7 @@ def test_a_set_is_not_extrapolated_or_read_in_part(own_inputs, tmp_path):
     ):
         (copy / path.name).write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
-            read_member(find_member(str(copy)))
+            PdfSet.from_file(find_member(str(copy)))
 
 
 def test_force_positive_is_obeyed_and_no_set_index_is_needed(tmp_path):
@@ -162,6 +167,6 @@ def test_force_positive_is_obeyed_and_no_set_index_is_needed(tmp_path):
     copy = shutil.copytree(path.parent, tmp_path / path.parent.name, copy_function=shutil.copyfile)
     info = next(copy.glob("*.info"))
     info.write_text(info.read_text().replace("SetIndex: 331100", "ForcePositive: 1"))
-    plain = read_member(path).xf(x, 1.65)
+    plain = PdfSet.from_file(path).xf(x, 1.65)
     assert plain.min() < 0
-    assert np.array_equal(read_member(copy / path.name).xf(x, 1.65), plain.clip(min=0))
+    assert np.array_equal(PdfSet.from_file(copy / path.name).xf(x, 1.65), plain.clip(min=0))

@@ -11,7 +11,7 @@ from support import ROOT, execute, nnpdf
 
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.header import Header
-from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.writing import as_text
 from nnpdf_tools.rundir.find_sets import find_member
 
@@ -30,7 +30,7 @@ def test_real_lhapdf_loads_the_set(small_run, lhapdf_python):
         assert at_q0 == pytest.approx(0.3307, rel=0.01)  # NNPDF4.0's, with truncated running
         # The decoupling relation for a pole mass (hep-ph/9706430).
         assert above / below == pytest.approx(1 + 7 / 24 * (below / np.pi) ** 2, abs=3e-5)
-    ours = read_member(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65)
+    ours = PdfSet.from_file(find_member(f"{folder}/1")).xf(np.geomspace(1e-9, 1, 30), 1.65)
     assert ours[0, :, PARTONS.index(2)] == pytest.approx(seen["up"], rel=1e-9, abs=1e-12)
     assert seen["error_type"] == "replicas"
 

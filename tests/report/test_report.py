@@ -10,7 +10,7 @@ import yaml
 from support import QUICK_CARD, nnpdf, result, write_card
 from toy_sets import FACTORS, write_set
 
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_measurement
 from nnpdf_tools.report.parts import Table
 
@@ -86,7 +86,7 @@ def test_the_report_says_which_chi2_and_draws_experimental_errors(quick, monkeyp
         for column, key in (("experimental", "chi2"), ("t0", "chi2_t0")):
             shown = float(row[f"{column} chi2/N of the mean"])
             assert shown == pytest.approx(chi2[key] / chi2["ndata"], abs=2e-3)
-    entry = find_dataset(name, ("legacy",))
+    entry = Catalogue.default().find(name, ("legacy",))
     published = read_measurement(entry, np.arange(entry.size)).errors
     assert bars[0] == pytest.approx(np.sqrt(np.sum(published**2, axis=1)))
 

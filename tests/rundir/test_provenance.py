@@ -9,8 +9,8 @@ import yaml
 from support import SMALL_CARD, read_json, write_card
 
 from nnpdf_tools.card.loader import load_card, parse_card
+from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.provenance import write_provenance
-from nnpdf_tools.rundir.run import open_run
 
 
 def test_every_output_says_what_it_was_made_from(own_inputs, small_run):
@@ -34,5 +34,5 @@ def test_every_output_says_what_it_was_made_from(own_inputs, small_run):
 
 def test_a_published_card_has_no_folder_of_this_machine(copied_run, tmp_path):
     card = write_card(tmp_path / "card.yml", {"datacuts.t0pdfset": "/home/someone/first/1"})
-    write_provenance(tmp_path, open_run(card, copied_run))
+    write_provenance(tmp_path, locate_run(card, copied_run))
     assert read_json(tmp_path / "provenance.json")["card"]["datacuts"]["t0pdfset"] == "first/1"

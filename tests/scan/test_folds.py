@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import run_of
-from toys import HELD_OUT, SCAN
+from toys import BASIS, HELD_OUT, SCAN
 
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.rundir.records import read_setup, write_setup
@@ -35,7 +35,7 @@ def test_held_out_data_change_the_score_and_not_the_fit(named_t0, tmp_path, by_m
         run.files.folds.unlink(missing_ok=True)
         fitter = FoldFitter(run, None)
         (fold,) = fitter.fit(run.card.parameters)
-        score = score_trial(run.card.kfold, run.card.parameters, fitter._held_out, [fold], 2)
+        score = score_trial(run.card.kfold, run.card.parameters, fitter._held_out, [fold], 2, BASIS)
         results.append(([replica.xf for replica in fold], score["chi2"]))
     assert len(results[0][0]) == 2 and np.array_equal(results[0][0], results[1][0])
     assert results[1][1] > 10 * results[0][1]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toys import measurement
+from toys import BASIS, measurement
 
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Folds
@@ -28,7 +28,7 @@ def scored(**options):
         for fold in predictions
     ]
     kfold = Folds(partitions=[{"datasets": "A"}], reduce_proportion=0.7, **options)
-    return score_trial(kfold, Parameters(stopping_patience=0.1), DATA, folds, 3)
+    return score_trial(kfold, Parameters(stopping_patience=0.1), DATA, folds, 3, BASIS)
 
 
 def with_pdf_covariance(predictions):
@@ -74,8 +74,10 @@ def test_penalties_match_a_hand_calculation():
         FoldReplica(1, np.zeros(2), xf, 2.0, 5000),
         Parameters(stopping_patience=0.5),
     )
-    assert penalty("saturation", replica, settings) == pytest.approx(1 / 4 + 1 / 0.5, rel=1e-4)
-    assert penalty("patience", replica, settings) == pytest.approx(2 * np.exp(0.35))
-    assert penalty("integrability", replace(replica, xf=xf / 20), settings) == pytest.approx(
+    assert penalty("saturation", replica, settings, BASIS) == pytest.approx(
+        1 / 4 + 1 / 0.5, rel=1e-4
+    )
+    assert penalty("patience", replica, settings, BASIS) == pytest.approx(2 * np.exp(0.35))
+    assert penalty("integrability", replace(replica, xf=xf / 20), settings, BASIS) == pytest.approx(
         np.expm1(3), rel=1e-4
     )

@@ -5,11 +5,11 @@ import yaml
 from support import SHARED
 from toys import KEPT, tries_json
 
+from nnpdf_tools.cli.summaries import scan
 from nnpdf_tools.fitting.job import FitJob
+from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.records import read_setup
-from nnpdf_tools.rundir.run import open_run
 from nnpdf_tools.stages.filter import filter_data
-from nnpdf_tools.stages.hyperscan import scan
 
 
 def swapped(card, pdf, varied, folder):
@@ -46,12 +46,12 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
     shared, name, varied, named_t0, tmp_path
 ):
     source = shared / "cards" / f"{name}.yml"
-    assert filter_data(open_run(source, tmp_path / "unchanged"))["ndata"] > 100
+    assert filter_data(locate_run(source, tmp_path / "unchanged"))["ndata"] > 100
     card = swapped(
         yaml.safe_load(source.read_bytes()), named_t0["datacuts.t0pdfset"], varied, tmp_path
     )
     (tmp_path / "card.yml").write_text(yaml.safe_dump(card))
-    run = open_run(tmp_path / "card.yml", tmp_path / "run")
+    run = locate_run(tmp_path / "card.yml", tmp_path / "run")
     if run.card.kfold:
         (trial,) = scan(run, 1, 1, None)["trials"]
         assert trial["good"] == [4] * len(run.card.kfold.partitions)

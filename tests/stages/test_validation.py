@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from support import QUICK_CARD, nnpdf, refusal, run_of, write_card
 
-from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.fitting.job import FitJob
-from nnpdf_tools.rundir.members import read_members
+from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.records import read_replica, read_setup
-from nnpdf_tools.rundir.run import open_run
-from nnpdf_tools.stages.futuretest import future_test
+from nnpdf_tools.stages.futuretest import futuretest
 
 HERA = ["HERA_CC_318GEV_EM-SIGMARED", "HERA_NC_300GEV_EP-SIGMARED"]
 
@@ -21,7 +19,7 @@ def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
     chi2 = [r["chi2_per_point"] or np.inf for r in FitJob(run).replicas(range(1, 17))["replicas"]]
     print(np.sort(chi2))
     assert np.median(chi2) < 1e-3 and np.sort(chi2)[11] < 0.01  # three quarters of them
-    law = read_members(open_run(quick_run[0], None)).predictions.mean(axis=0)
+    law = locate_run(quick_run[0]).predictions.mean(axis=0)
     data = read_setup(run.files.setup).data
     linear = data.dataset != "NMC_NC_NOTFIXED_EM-F2"  # a ratio of means is no mean of ratios
     assert data.central[linear] == pytest.approx(law[linear], rel=2e-3)
@@ -56,11 +54,11 @@ def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tm
 
 def test_a_future_test_matches_a_direct_calculation(named_t0, tmp_path):
     run = run_of(tmp_path / "old", named_t0 | {"futuretest": {"future": HERA}})
-    result, setup = future_test(run, None, Thresholds()), read_setup(run.files.setup)
+    result, setup = futuretest(run), read_setup(run.files.setup)
     future = np.isin(setup.data.dataset, HERA)
     assert not setup.data.included[future].any()
     data = combine([m for m in setup.data.measurements if m.name in HERA])
-    (block,), predictions = data.blocks, read_members(run).predictions[:, future]
+    (block,), predictions = data.blocks, run.predictions[:, future]
     residual, own = (
         predictions.mean(0) - data.central,
         block.correlation * np.outer(block.sigma, block.sigma),

@@ -12,15 +12,16 @@ from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 from toys import toy
 
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.nodes import NODES, interpolation
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION, in_components
-from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.theory.building import coefficients as dis
-from nnpdf_tools.theory.building.definitions import DisObservable, check_inelasticity
+from nnpdf_tools.theory.building.definitions import check_inelasticity
 from nnpdf_tools.theory.building.dis import target_mass_corrections
 from nnpdf_tools.theory.building.tables import TableMaker
 from nnpdf_tools.theory.convolution import convolve
@@ -91,7 +92,9 @@ def test_observables_have_no_step_at_the_bottom_mass(maker, observable, quick_ru
     )
     table = maker.make(SimpleNamespace(observable=observable, points=points), lambda: None)
     members = [EVOLUTION[member] for (member,) in table.channels]
-    xf = in_components(read_member(find_member(str(quick_run[0]))).xf(NODES, NNLO.Q0)[0], members)
+    xf = in_components(
+        PdfSet.from_file(find_member(str(quick_run[0]))).xf(NODES, NNLO.Q0)[0], members
+    )
     values = np.einsum("bmx,xm->b", table.weights, xf)
     assert values[::2] == pytest.approx(values[1::2], rel=2e-3)
 
@@ -125,7 +128,7 @@ def test_a_wrong_inelasticity_is_refused(y):
 
 
 def assert_evolved_as_pineappl_convolves(paths, maker, quick_run, tmp_path):
-    pdf = read_member(find_member(str(quick_run[0])))
+    pdf = PdfSet.from_file(find_member(str(quick_run[0])))
     layout = hdf5.read(next(quick_run[0].glob("evolved/*.h5")), "evolved", ["layout"])["layout"]
     splines = {
         n: CubicSpline(np.log(layout["q"][layout["nf"] == n]), layout["alpha_s"][layout["nf"] == n])

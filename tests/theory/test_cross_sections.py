@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import les_houches_pdf
 
-from nnpdf_tools.data.catalogue import find_dataset
+from nnpdf_tools.data.catalogue import Catalogue
+from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.pdf.bases import PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.theory.building.cross_sections import cross_section_factors
-from nnpdf_tools.theory.building.definitions import DisObservable
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.locations import find_theory_folder
-from nnpdf_tools.theory.observables import compound, read_operands
+from nnpdf_tools.theory.observables import apply_operation, read_operands
 from nnpdf_tools.theory.packing import pack
 
 NNLO = find_theory_card(40008005)
@@ -59,10 +59,13 @@ def test_the_bundled_theory_agrees_with_apfel(shared):
     rows = list(csv.DictReader((line for line in lines if line[0] != "#"), delimiter="\t"))
     assert len(rows) == 36
     for name in dict.fromkeys(row["dataset"] for row in rows):
-        recipe, own = find_dataset(name).recipe, [row for row in rows if row["dataset"] == name]
+        recipe, own = (
+            Catalogue.default().find(name).recipe,
+            [row for row in rows if row["dataset"] == name],
+        )
         operands = read_operands(recipe, (), find_theory_folder("nnlo-dis"), NNLO.Q0)
         points = np.array([int(row["index"]) for row in own])
-        tables = pack([compound(name, "NULL", operands, points)], PARTONS_TO_EVOLUTION)
+        tables = pack([apply_operation(name, "NULL", operands, points)], PARTONS_TO_EVOLUTION)
         x, xf = tables.x, les_houches_pdf(tables.x)
         charm = xf[:, PARTONS.index(3)] / 4 + 0.3 * x**2 * (1 - x) ** 4
         xf[:, [PARTONS.index(4), PARTONS.index(-4)]] = charm[:, None]

@@ -23,19 +23,19 @@ from support import nnpdf, read_json, refused, result, write_card
 from toy_sets import SLAC
 
 from nnpdf_tools.card.loader import load_card
-from nnpdf_tools.data.catalogue import TableRecipe
+from nnpdf_tools.data.dataset import TableRecipe
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS, PARTONS_TO_EVOLUTION
-from nnpdf_tools.pdf.reading import read_member
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.rundir.find_sets import find_member
+from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.records import read_setup
-from nnpdf_tools.rundir.run import open_run
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.predictions import read_observables
 from nnpdf_tools.theory.convolution import convolve, tangents_at
 from nnpdf_tools.theory.fktable import FkTable
 from nnpdf_tools.theory.locations import find_theory_folder
-from nnpdf_tools.theory.observables import Observable, compound, read_operands
+from nnpdf_tools.theory.observables import Observable, apply_operation, read_operands
 from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.pineappl_file import read_fktable
 
@@ -81,7 +81,7 @@ def random_table(generator, hadrons, bins=4):
 def test_compound_operations(operation, operands, formula, hadrons):
     generator, kept = np.random.default_rng(1), np.array([0, 2, 3])
     tables, values = zip(*(random_table(generator, hadrons) for _ in range(operands)), strict=True)
-    assert predicted(compound("D", operation, tables, kept)) == pytest.approx(
+    assert predicted(apply_operation("D", operation, tables, kept)) == pytest.approx(
         formula(*values)[kept]
     )
 
@@ -90,7 +90,9 @@ def test_compound_operations(operation, operands, formula, hadrons):
 def test_a_total_in_the_denominator_serves_every_bin_and_is_not_cut(filled):
     generator = np.random.default_rng(2)
     (top, a), (bottom, b) = random_table(generator, 2), random_table(generator, 2, len(filled))
-    observable = compound("D", "RATIO", [top, bottom.scaled(np.array(filled))], np.array([1, 3]))
+    observable = apply_operation(
+        "D", "RATIO", [top, bottom.scaled(np.array(filled))], np.array([1, 3])
+    )
     assert predicted(observable) == pytest.approx(a[[1, 3]] / b[0])
 
 
@@ -178,11 +180,11 @@ def test_chi2_is_the_same_in_any_order_of_the_datasets(own_inputs, tmp_path):
 
 
 def test_positivity_sets_match_validphys(shared, tmp_path):
-    inputs = find_inputs(open_run(shared / "cards/global.yml", tmp_path), [40008005])
+    inputs = find_inputs(locate_run(shared / "cards/global.yml", tmp_path), [40008005])
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
     chosen = [selection for selection in inputs.constraints if "_POS_" in selection.entry.name]
     assert len(chosen) == len(reference)
-    pdf = read_member(find_member(NNPDF40))
+    pdf = PdfSet.from_file(find_member(NNPDF40))
     for observable, selection in zip(
         read_observables(inputs.installed[40008005], chosen), chosen, strict=True
     ):

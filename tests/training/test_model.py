@@ -9,7 +9,7 @@ from scipy.integrate import simpson
 
 from nnpdf_tools.card.fitting import BASES, Fitting
 from nnpdf_tools.card.parameters import ACTIVATIONS, Parameters
-from nnpdf_tools.pdf.bases import PARTONS, fit_to_partons
+from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
 from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES
 from nnpdf_tools.training import backend, genetic
@@ -37,7 +37,7 @@ def stack_of(weights, count=1):
 
 
 def partons(made, fitting, weights):
-    xf = made.evaluate(weights, X) @ fit_to_partons(fitting.components).T
+    xf = made.evaluate(weights, X) @ made.basis.to_partons.T
     return dict(zip(PARTONS, xf.T, strict=True))
 
 
@@ -93,7 +93,7 @@ def test_a_result_meets_the_sum_rules_with_a_feature_too_sharp_for_the_training_
     weights = made.draw_weights(0, 2)
     weights.layers[0][0, 0], weights.layers[1][0, 0] = [0, 6], 24  # a step at x = 0.018
     number = [
-        simpson(made.evaluate(weights, X, nodes)[:, fitting.components.index("v")], x=np.log(X))
+        simpson(made.evaluate(weights, X, nodes)[:, made.basis.components.index("v")], x=np.log(X))
         for nodes in (TRAINING_NODES, RESULT_NODES)
     ]
     assert abs(number[1] - 3) < 1e-5 < 1e-4 < abs(number[0] - 3)
@@ -161,7 +161,7 @@ def test_feature_scaling_is_the_distribution_function_and_the_pdf_vanishes_at_on
     at_tenth, at_one = np.tanh(np.tanh(np.c_[[-1 / 3, 1]] @ w1.T + b1) @ w2.T + b2) @ w3.T
     expected = 0.1 ** (1 - weights.exponents[:, 0]) * (at_tenth - at_one)
     xf = made.evaluate(weights, np.array([0.1, 1]))[
-        :, list(map(fitting.components.index, fitting.flavours))
+        :, list(map(made.basis.components.index, fitting.flavours))
     ]
     assert xf == pytest.approx(np.array([expected, 0 * expected]), abs=1e-6)
 

@@ -21,7 +21,7 @@ class Definition:
     points: Float[Array, "bin 3"]  # x, Q^2 and y
 
 
-def define(dataset: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
+def table_definitions(dataset: Dataset, operand: tuple[str, ...]) -> dict[str, Definition]:
     """Return the definition of each table of a dataset's operand, or none if they need grids."""
     if (observable := dataset.observables[operand]) is None:
         return {}

@@ -65,7 +65,7 @@ class DisPrediction:
                     by_order = coefficients.weights(kind, xi, q2)
                     proton += sign * np.tensordot(powers, by_order, 1) @ transform
             target = observable.protons * proton + (1 - observable.protons) * proton[_IN_A_NEUTRON]
-            total = total + operator.pull_back(target, q)
+            total = total + operator.weights_at_q0(target, q)
         return total
 
 

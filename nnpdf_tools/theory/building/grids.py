@@ -20,12 +20,12 @@ from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS
 from nnpdf_tools.pdf.grids import Q_MAX, X_MIN
 from nnpdf_tools.theory.fktable import FkTable
-from nnpdf_tools.theory.pineappl_file import check_protons, converted, panics_as
+from nnpdf_tools.theory.pineappl_file import check_protons, from_pineappl, pineappl_errors_as
 
 
 def read_grid(path: Path) -> Any:
     """Read a PineAPPL grid, or raise an InputError if its file is damaged."""
-    with panics_as(f"{path} is not a whole PineAPPL grid. Copy it again."):
+    with pineappl_errors_as(f"{path} is not a whole PineAPPL grid. Copy it again."):
         return Grid.read(str(path))
 
 
@@ -56,7 +56,7 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
             f"{path} needs Q up to {q.max():g} GeV and x from {min(needs.x1):g}, "
             f"but tables reach only {Q_MAX:g} GeV and x = {X_MIN:g}. Remove its dataset."
         )
-    with panics_as(f"PineAPPL cannot evolve {path}. Check it with `pineappl convolve`."):
+    with pineappl_errors_as(f"PineAPPL cannot evolve {path}. Check it with `pineappl convolve`."):
         table = grid.evolve(
             [_slices(needs, h.convolution_types, theory.Q0, operator) for h in grid.convolutions],
             mask,
@@ -64,7 +64,7 @@ def evolve_grid(path: Path, theory: TheoryCard, operator: Operator) -> FkTable:
             needs.ren1,
             [operator.alpha_s(q2**0.5) for q2 in needs.ren1],
         )
-    ours = converted(table)
+    ours = from_pineappl(table)
     weights = np.zeros((len(widths), *ours.weights.shape[1:]))
     weights[evolved] = ours.scaled(table.bin_normalizations() / widths[evolved]).weights
     return replace(ours, weights=weights)
@@ -100,4 +100,4 @@ def _slices(needs: Any, kind: Any, q0: float, operator: Operator) -> Iterator[tu
     components = [EVOLUTION_IDS[component] for component in operator.components]
     for q2 in needs.fac1:
         info = OperatorSliceInfo(q0**2, components, NODES, q2, pids, x, PidBasis.Evol, kind)
-        yield info, np.ascontiguousarray(operator.pull_back(weights, q2**0.5) * NODES)
+        yield info, np.ascontiguousarray(operator.weights_at_q0(weights, q2**0.5) * NODES)

@@ -80,6 +80,6 @@ class TableMaker:
             partons = PARTONS_TO_EVOLUTION[EVOLUTION.index(observable.pdf)]
         else:
             partons = np.eye(len(PARTONS))[PARTONS.index(observable.pdf)]
-        return lambda x, q2, _: self._variable.pull_back(
+        return lambda x, q2, _: self._variable.weights_at_q0(
             np.outer(partons, interpolation(np.array([x]))), q2**0.5
         )

@@ -11,7 +11,7 @@ from nnpdf_tools.data.dataset import Dataset, Role
 
 
 @dataclass(frozen=True)
-class Description:
+class DatasetInfo:
     """A dataset's points that pass the cuts."""
 
     name: str
@@ -23,7 +23,7 @@ class Description:
     kinematics: Float[Array, "point variable"]
 
     @classmethod
-    def of(cls, dataset: Dataset, kept: Int[Array, "point"]) -> "Description":
+    def of(cls, dataset: Dataset, kept: Int[Array, "point"]) -> "DatasetInfo":
         """Read the kinematics of these points. A variable that a point lacks is NaN."""
         every = read_kinematics(dataset)
         variables = tuple(dict.fromkeys(name for point in every for name in point))

@@ -35,6 +35,7 @@ def kept(dataset, theory=NNLO, **changes):
     )
 
 
+@pytest.mark.slow
 def test_filter_keeps_the_points_that_validphys_keeps(shared, tmp_path):
     result = nnpdf("filter", shared / "cards/nnpdf40-like.yml", cwd=tmp_path, NNPDF_THEORY_PATH="")
     assert result["ndata"] == 4615
@@ -86,6 +87,7 @@ def test_added_rules_keep_just_the_points_that_meet_them_all(x, q2, index):
     assert list(kept(name, added_filter_rules=added)) == expected
 
 
+@pytest.mark.slow
 def test_cuts_that_leave_nothing_name_the_dataset(tmp_path):
     card = write_card(tmp_path / "card.yml", {"datacuts.q2min": 1e9}, QUICK_CARD)
     assert "the cuts leave no point of HERA" in refusal("filter", card, cwd=tmp_path)

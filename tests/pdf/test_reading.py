@@ -96,6 +96,7 @@ def test_a_set_means_the_same_however_it_is_spelt(card, here, name):
     assert other["total"] == plain["total"]
 
 
+@pytest.mark.slow
 def test_three_scales_are_enough(card, here):
     """The toy is linear in ln Q, so its nodes do not matter."""
     few = nnpdf("chi2", card, "--pdf", write_set(here / "few", scales=((1.3, 2, 4.5),)))

@@ -16,6 +16,7 @@ from nnpdf_tools.setup.setting_up import set_up
 from nnpdf_tools.stages.filter import filter_data
 
 
+@pytest.mark.slow
 def test_all_that_is_missing_is_listed_at_once(own_inputs, tmp_path):
     changes = {
         "dataset_inputs.0.dataset": "NMC_NC_NOTFIXED_EM-F3",

@@ -57,6 +57,7 @@ def installed(tmp_path):
     return sorted(str(path.relative_to(root)) for path in root.rglob("[!.]*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_each_kind_is_installed_once_where_it_is_looked_for(server, home, tmp_path):
     for kind, name in (("theory", 7), ("eko", 7), ("pdf", "Set")):
         assert nnpdf("get", kind, name, "--from", server, **home)["installed"]
@@ -70,6 +71,7 @@ def test_each_kind_is_installed_once_where_it_is_looked_for(server, home, tmp_pa
     assert 7 in [theory["id"] for theory in nnpdf("theory", "list", **home)["theories"]]
 
 
+@pytest.mark.slow
 def test_a_failed_download_says_why_and_leaves_nothing(server, home, tmp_path):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

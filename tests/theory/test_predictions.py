@@ -131,6 +131,7 @@ def test_our_tables_match_pineappl(own_inputs):
     assert_read_as_pineappl_does(paths)
 
 
+@pytest.mark.slow
 def test_the_tables_of_nnpdf_match_pineappl(shared):
     paths = [*(shared / "fktables").iterdir(), *(shared / THEORY).glob("*/LHCB_W*_7TEV.pineappl*")]
     assert len(paths) == 5
@@ -179,6 +180,7 @@ def test_chi2_is_the_same_in_any_order_of_the_datasets(own_inputs, tmp_path):
     assert load_card(shuffled) == load_card(card)
 
 
+@pytest.mark.slow
 def test_positivity_sets_match_validphys(shared, tmp_path):
     inputs = find_inputs(locate_run(shared / "cards/global.yml", tmp_path), [40008005])
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]

@@ -181,6 +181,7 @@ def test_loss_and_gradient_match_double_precision(network, request, size, by_mod
             )
 
 
+@pytest.mark.slow
 def test_the_hadronic_tables_are_shared_and_not_copied(wide_setup):
     objective = prepared(wide_setup).problem.objective
     large = [forms.matrices for forms in objective.tables.quadratic if forms.matrices.size > 10**5]
@@ -329,7 +330,7 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_setup, w
     )
     together = {outcome.label[0].replica: outcome for outcome in trainer.train(tasks)}
     assert together.pop(3).status == "diverged" and len(together) == width + 3
-    assert sum(outcome.status == "ok" for outcome in together.values()) > width / 2
+    assert sum(o.status == "ok" and o.best_epoch > 0 for o in together.values()) > width / 2
     for replica, outcome in together.items():
         task = tasks[replica - 1]
         if task.key in alone:
@@ -340,7 +341,8 @@ def test_a_replica_is_the_same_alone_in_any_slot_and_beside_a_nan(small_setup, w
             judged = plain_loss(fit, task, None, outcome.best_epoch, xf)[1]
             assert outcome.chi2[1] == pytest.approx(judged / task.forms.points[1], rel=1e-4)
             moved = (outcome.weights.exponents != task.weights.exponents.astype("f4"))[:, 0]
-            assert moved.tolist() == [entry.trainable for entry in fit.card.fitting.basis]
+            trained = outcome.best_epoch > 0  # a replica may never improve on its first weights
+            assert moved.tolist() == [trained and e.trainable for e in fit.card.fitting.basis]
             for entry, (alpha, _) in zip(
                 fit.card.fitting.basis, outcome.weights.exponents, strict=True
             ):

@@ -23,9 +23,11 @@ CardOrRun: TypeAlias = "PathLike | Run"
 
 def open_run(path: PathLike) -> "Run":
     """Open a run directory, to look at its data and its results. Nothing in it is changed."""
-    if not RunDirectory(folder := Path(path).absolute()).card.is_file():
+    files = RunDirectory(folder := Path(path).absolute())
+    if missing := [file.name for file in (files.card, files.setup) if not file.is_file()]:
         raise InputError(
-            f"{path} is not a run: it has no card.yml. Give the folder that `nnpdf run` has made."
+            f"{path} is not a run: it has no {' and no '.join(missing)}. Give a folder that "
+            "`nnpdf run` or `nnpdf setupfit` has made."
         )
     run = locate_run(folder)
     _note_faults(run)

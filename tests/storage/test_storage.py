@@ -26,8 +26,8 @@ def test_another_version_kind_or_a_cut_off_file_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a replica file"):
         hdf5.read(path, "replica")
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
-    with pytest.raises(InputError, match="format version 2"):
+        file.attrs["version"] = 3
+    with pytest.raises(InputError, match="format version 3"):
         hdf5.read(path, "test")
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(InputError, match="cannot be read"):

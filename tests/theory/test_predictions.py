@@ -184,13 +184,13 @@ def test_chi2_is_the_same_in_any_order_of_the_datasets(own_inputs, tmp_path):
 def test_positivity_sets_match_validphys(shared, tmp_path):
     inputs = find_inputs(locate_run(shared / "cards/global.yml", tmp_path), [40008005])
     reference = read_json(shared / "reference/global_nnpdf40.json")["positivity"]
-    chosen = [selection for selection in inputs.constraints if "_POS_" in selection.entry.name]
+    chosen = [selection for selection in inputs.constraints if "_POS_" in selection.dataset.name]
     assert len(chosen) == len(reference)
     pdf = PdfSet.from_file(find_member(NNPDF40))
     for observable, selection in zip(
         read_observables(inputs.installed[40008005], chosen), chosen, strict=True
     ):
-        tables, theirs = pack([observable], PARTONS_TO_EVOLUTION), reference[selection.entry.name]
+        tables, theirs = pack([observable], PARTONS_TO_EVOLUTION), reference[selection.dataset.name]
         assert selection.kept.tolist() == theirs["kept"]
         ours = convolve(tables, pdf.xf(tables.x, 1.65)[0, ..., None])[:, 0]
         assert ours == pytest.approx(theirs["prediction"], rel=1e-6, abs=1e-12)

@@ -89,7 +89,7 @@ def test_each_mode_imposes_its_sum_rules_and_no_others(basis, mode, imposed):
 
 
 def test_a_result_meets_the_sum_rules_with_a_feature_too_sharp_for_the_training_nodes():
-    made, fitting = model()
+    made, _ = model()
     weights = made.draw_weights(0, 2)
     weights.layers[0][0, 0], weights.layers[1][0, 0] = [0, 6], 24  # a step at x = 0.018
     number = [

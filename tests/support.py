@@ -15,6 +15,7 @@ from nnpdf_tools.cli.main import nnpdf as commands
 from nnpdf_tools.cli.process import exit_status
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.rundir.opening import locate_run
+from nnpdf_tools.rundir.records import read_sources, write_setup
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -112,9 +113,17 @@ def read_json(path):
 def imported(*arguments, **options):
     done = execute("nnpdf", *arguments, PYTHONPROFILEIMPORTTIME="1", **options)
     lines = [line for line in done.stderr.splitlines() if line.startswith("import time:")]
-    return done.returncode, {line.split("|")[-1].strip().split(".")[0] for line in lines}
+    names = {line.split("|")[-1].strip() for line in lines}
+    # Standard error is silenced while the backend imports TensorFlow.
+    hidden = {"tensorflow" for name in names if name.endswith("backend.with_tensorflow")}
+    return done.returncode, {name.split(".")[0] for name in names} | hidden
 
 
 def modified(folder):
     files = [*folder.glob("*/*.h5"), *folder.glob("lhapdf/*/*"), folder / "setup.h5"]
     return {path: path.stat().st_mtime_ns for path in files}
+
+
+def rewrite_setup(path, card, setup):
+    """Put a changed set-up in the place of a run's own."""
+    write_setup(path, card, setup, read_sources(path))

@@ -42,8 +42,11 @@ def python(code, **options):
     return done
 
 
-def test_a_notebook_that_uses_tensorflow_gets_the_replicas_of_the_command(run, here):
+def test_a_notebook_that_uses_tensorflow_gets_the_replicas_of_the_command(run, quick):
     shutil.copyfile(QUICK_CARD, "quick.yml")
+    for name in ("postfit.h5", *(f"replicas/replica_{n:04d}.h5" for n in run.members[:2])):
+        (quick / name).unlink()
+    shutil.rmtree(quick / "evolved")
     done = python(NOTEBOOK, OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2", XLA_FLAGS="")
     ours = nnpdf.open_run("quick")
     np.testing.assert_array_equal(ours.xf_at_q0, run.xf_at_q0)

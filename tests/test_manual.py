@@ -2,7 +2,7 @@ import re
 import shutil
 import sys
 
-from support import ROOT, execute, nnpdf
+from support import ROOT, execute, result
 
 
 def test_the_tutorial_works(quick_run, tmp_path):
@@ -12,10 +12,10 @@ def test_the_tutorial_works(quick_run, tmp_path):
     done = execute("bash", "-e", "-c", "".join(blocks), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "quick is complete" in done.stdout
-    assert len(nnpdf("status", tmp_path / "quick")["members"]) > len(
+    assert len(result("status", tmp_path / "quick")["members"]) > len(
         quick_run[1]["postfit"]["members"]
     )
-    assert nnpdf("status", tmp_path / "next")["next"] == "fit"
+    assert result("status", tmp_path / "next")["next"] == "fit"
 
 
 def test_the_reference_is_current():

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # which imports scipy.sparse only when it is used, so a run opens without it
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.data.commondata import Measurement
@@ -96,7 +95,9 @@ def correlated_points(
     return _linked(_sources(measurements)[1], theory)
 
 
-def _sources(measurements: Sequence[Measurement]) -> tuple[Float[Array, "point"], sparse.csr_array]:
+def _sources(
+    measurements: Sequence[Measurement],
+) -> tuple[Float[Array, "point"], "scipy.sparse.csr_array"]:
     """Return s^2 and beta, which has a column for each nuisance parameter."""
     nuisances: dict[str, int] = {}
     variances, rows, columns, shifts = [], [], [], []
@@ -113,18 +114,21 @@ def _sources(measurements: Sequence[Measurement]) -> tuple[Float[Array, "point"]
         columns.append(column[source])
         shifts.append(errors[point, source])
         start += len(errors)
-    return np.concatenate(variances), sparse.csr_array(
+    return np.concatenate(variances), scipy.sparse.csr_array(
         (np.concatenate(shifts), (np.concatenate(rows), np.concatenate(columns))),
         shape=(start, len(nuisances)),
     )
 
 
 def _linked(
-    beta: sparse.csr_array, theory: Float[Array, "point point"] | None
+    beta: "scipy.sparse.csr_array", theory: Float[Array, "point point"] | None
 ) -> list[Int[Array, "point"]]:
     """Group the points that a chain of shared nuisance parameters connects."""
+    sparse = scipy.sparse
     links, direct = beta != 0, None if theory is None else sparse.csr_array(theory != 0)
-    _, component = connected_components(sparse.block_array([[direct, links], [links.T, None]]))
+    _, component = sparse.csgraph.connected_components(
+        sparse.block_array([[direct, links], [links.T, None]])
+    )
     component = component[: beta.shape[0]]
     return [np.flatnonzero(component == number) for number in np.unique(component)]
 

@@ -14,11 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools import __version__
-from nnpdf_tools.analysis.set_checks import evolution_fault
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.grid import EvolutionGrid
-from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import check_replicas
@@ -77,6 +75,10 @@ def evolution_fault_of(
     run: "Run", replica: int, grid: EvolutionGrid, xf: Float[Array, "x q parton"]
 ) -> str | None:
     """Return what is wrong with the evolution of one of the run's replicas, if anything."""
+    # These need scipy, which would be a third of the time to open a run.
+    from nnpdf_tools.analysis.set_checks import evolution_fault
+    from nnpdf_tools.pdf.fit_basis import Basis
+
     fitted = stored.read(run.files.replica(replica), "replica", ["xf"])["xf"]
     return evolution_fault(grid, xf, fitted, run.theory, Basis.of(run.card.fitting))
 

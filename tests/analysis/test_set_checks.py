@@ -70,7 +70,8 @@ def test_evolve_and_export_refuse_a_wrong_pdf(quick, monkeypatch, fault):
 def test_a_wrong_evolution_of_an_earlier_release_is_done_again(quick):
     for number, path in enumerate(quick.glob("evolved/*.h5")):
         with h5py.File(path, "r+") as file:
-            file.pop("checked", None)
+            del file["checked"]
+            file.attrs.update(version=1, writer="0.2.0")
             if number == 0:
                 file["xf"][:, 0] = 0
     assert result("evolve", quick) == {"members": 7, "evolved": 1}

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from scipy.integrate import simpson
-from support import refused, result
+from support import refused, result, rewrite_setup
 from toys import les_houches_pdf
 
 from nnpdf_tools.card.loader import load_card
@@ -19,7 +19,7 @@ from nnpdf_tools.evolution.nodes import NODES as OUR_NODES
 from nnpdf_tools.evolution.operators import evolution_operator
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.rundir.records import read_setup, write_setup
+from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.storage import hdf5
 
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # on a grid this small, compiling would take longer
@@ -124,7 +124,7 @@ def test_a_truncated_theory_is_evolved_by_its_installed_operator(
     operator, quick, here, monkeypatch
 ):
     def use(theory, folder):
-        write_setup(quick / "setup.h5", card, replace(setup, theory=theory))
+        rewrite_setup(quick / "setup.h5", card, replace(setup, theory=theory))
         monkeypatch.setenv("NNPDF_THEORY_PATH", str(folder / "theories"))
 
     shutil.rmtree(quick / "evolved")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import nnpdf, read_json
+from support import nnpdf, read_json, result
 
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
@@ -12,7 +12,7 @@ from nnpdf_tools.rundir.records import read_replica
 @pytest.mark.slow
 def test_a_dis_fit_is_statistically_that_of_n3fit(shared, tmp_path):
     nnpdf("fit", shared / "cards/dis.yml", "-o", tmp_path, ranks=2)
-    members = nnpdf("postfit", tmp_path)["members"]
+    members = result("postfit", tmp_path)["members"]
     replicas = [read_replica(tmp_path / f"replicas/replica_{i:04d}.h5") for i in members]
     reference = read_json(shared / "reference/n3fit_dis_ensemble.json")
     assert len(members) >= 90

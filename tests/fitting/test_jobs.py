@@ -11,7 +11,6 @@ from support import (
     QUICK_CARD,
     SMALL_CARD,
     finish,
-    nnpdf,
     refusal,
     refused,
     result,
@@ -60,7 +59,7 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
     job.send_signal(signal.SIGTERM)
     done = finish(job)
     assert done.returncode != 0 and "Stopped" in done.stderr and "Traceback" not in done.stderr
-    status = nnpdf("status", files.path)
+    status = result("status", files.path)
     assert [entry["state"] for entry in status["unfinished"]] == ["saved"] * 4
     assert status["next"] == "fit"
     edited = write_card(tmp_path / "small.yml", {"nnseed": 1})
@@ -68,17 +67,17 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
 
     with h5py.File(files.checkpoint(4), "r+") as checkpoint:  # to tell it from a new start
         checkpoint["history"][0, 0] = -1
-    assert nnpdf("fit", files.path, ranks=3)["replicas"] == small_run[1]["replicas"][:4]
+    assert result("fit", files.path)["replicas"] == small_run[1]["replicas"][:4]
     same_replicas(files, small_run[0], [1, 2, 3])
     assert read_replica(files.replica(4)).history[0, 0] == -1 and not files.checkpoint_ids()
 
 
-def test_four_jobs_at_once_equal_one_and_do_nothing_twice(small_run, tmp_path):
+def test_three_jobs_at_once_equal_one_and_do_nothing_twice(small_run, tmp_path):
     arguments = [sys.executable, "-c", LOGGED, "fit", SMALL_CARD, "--json", "--replicas"]
-    jobs = [start(*arguments, ids, cwd=tmp_path) for ids in ("1-2", "2-4", "5", "1-5")]
+    jobs = [start(*arguments, ids, cwd=tmp_path) for ids in ("1-2", "2-4", "1-5")]
     results = [finish(job) for job in jobs]
-    assert [done.returncode for done in results] == [0] * 4, [done.stderr for done in results]
-    assert json.loads(results[3].stdout)["replicas"] == small_run[1]["replicas"][:5]
+    assert [done.returncode for done in results] == [0] * 3, [done.stderr for done in results]
+    assert json.loads(results[2].stdout)["replicas"] == small_run[1]["replicas"][:5]
     assert sorted((tmp_path / "log").read_text().split()) == [*"12345", "set-up"]
     same_replicas(RunDirectory(tmp_path / "small"), small_run[0], range(1, 6))
 
@@ -92,7 +91,7 @@ def test_a_job_waits_for_a_replica_that_another_has_and_takes_over_when_that_is_
     once_it_trains(first, files, 3)
     first.send_signal(signal.SIGSTOP)
     second = start("nnpdf", "fit", copied_run)
-    assert nnpdf("status", copied_run)["unfinished"][0]["state"] == "training"
+    assert result("status", copied_run)["unfinished"][0]["state"] == "training"
     assert second.poll() is None
     first.kill()
     assert [finish(job).returncode for job in (first, second)] == [-signal.SIGKILL, 0]

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from own_theory import PROTON
-from support import QUICK_CARD, ROOT, execute, nnpdf, refused, result, write_card
+from support import QUICK_CARD, ROOT, execute, refused, result, write_card
 from toy_sets import FACTORS, ONLY_SLAC, X, edit, write_set
 
 from nnpdf_tools.errors import InputError
@@ -99,7 +99,7 @@ def test_a_set_means_the_same_however_it_is_spelt(card, here, name):
 @pytest.mark.slow
 def test_three_scales_are_enough(card, here):
     """The toy is linear in ln Q, so its nodes do not matter."""
-    few = nnpdf("chi2", card, "--pdf", write_set(here / "few", scales=((1.3, 2, 4.5),)))
+    few = result("chi2", card, "--pdf", write_set(here / "few", scales=((1.3, 2, 4.5),)))
     assert few["total"] == pytest.approx(result("chi2", card, "--pdf", "t0")["total"], rel=1e-6)
 
 

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from support import nnpdf, result
+from support import result
 
 from nnpdf_tools.rundir.records import read_replica
 
@@ -23,7 +23,7 @@ def test_an_export_for_n3fit_holds_the_chosen_replicas(quick, quick_run):
 
 def test_an_export_has_the_layout_of_n3fit(shared, quick_run, tmp_path):
     folder = shutil.copytree(quick_run[0], tmp_path / "quick")
-    nnpdf("export", folder, "--format", "n3fit")
+    result("export", folder, "--format", "n3fit")
     ours, theirs = (
         folder / "n3fit/quick/postfit/replica_1/quick",
         shared / "reference/n3fit_replica/nnpdf40-like",

@@ -63,11 +63,11 @@ def test_a_changed_card_is_refused_and_nothing_is_lost(copied_run, tmp_path):
         assert "differs in datacuts.q2min" in refusal(command, card, cwd=tmp_path)
     assert (copied_run / "card.yml").read_text() == kept_card
     (copied_run / "card.yml").write_text(card_text({"nnseed": 1}))
-    assert "differs in nnseed" in refusal("fit", copied_run)
+    assert "differs in nnseed" in refused("fit", copied_run)
     assert modified(copied_run) == before
 
 
 def test_a_replica_of_another_card_is_found_wherever_it_is(copied_run):
     path = copied_run / "replicas/replica_0004.h5"
     write_replica(path, {"card": card_text({"mcseed": 1})}, read_replica(path))
-    assert "mcseed from what" in refusal("postfit", copied_run)
+    assert "mcseed from what" in refused("postfit", copied_run)

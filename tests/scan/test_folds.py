@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import run_of
+from support import rewrite_setup, run_of
 from toys import BASIS, HELD_OUT, SCAN
 
 from nnpdf_tools.data.covariance import correlated_points
-from nnpdf_tools.rundir.records import read_setup, write_setup
+from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.scan.folds import FoldFitter
 from nnpdf_tools.scan.scores import score_trial
 from nnpdf_tools.setup.setting_up import set_up
@@ -31,7 +31,7 @@ def test_held_out_data_change_the_score_and_not_the_fit(named_t0, tmp_path, by_m
         data = setup.data.with_central(setup.data.central * np.where(held, factor, 1))
         # A t0 that was fitted to all the data has seen the held-out ones.
         t0 = setup.t0 * np.where(held & auto, factor, 1)
-        write_setup(run.files.setup, run.card, replace(setup, data=data, t0=t0))
+        rewrite_setup(run.files.setup, run.card, replace(setup, data=data, t0=t0))
         run.files.folds.unlink(missing_ok=True)
         fitter = FoldFitter(run, None)
         (fold,) = fitter.fit(run.card.parameters)

@@ -5,7 +5,7 @@ import yaml
 from support import SHARED
 from toys import KEPT, tries_json
 
-from nnpdf_tools.cli.summaries import scan
+from nnpdf_tools import hyperscan
 from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.records import read_setup
@@ -53,7 +53,7 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
     (tmp_path / "card.yml").write_text(yaml.safe_dump(card))
     run = locate_run(tmp_path / "card.yml", tmp_path / "run")
     if run.card.kfold:
-        (trial,) = scan(run, 1, 1, None)["trials"]
+        (trial,) = hyperscan(run, trials=1)["trials"]
         assert trial["good"] == [4] * len(run.card.kfold.partitions)
         return
     replicas = FitJob(run, 4).replicas(range(1, 5))["replicas"]

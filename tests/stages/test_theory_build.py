@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from own_theory import write_grid
-from support import QUICK_CARD, ROOT, nnpdf, refusal, write_card
+from support import QUICK_CARD, ROOT, nnpdf, refusal, refused, result, write_card
 from toys import toy
 
 from nnpdf_tools.theory.convolution import convolve
@@ -35,9 +35,9 @@ def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):
     assert sum(path.stat().st_size for path in folders[1].rglob("*")) < 15e6
 
     table_path(folders[0], "INTEGXT8").unlink()
-    assert nnpdf(*build, "--theory", "40008005")["built"] == 1
+    assert result(*build, "--theory", "40008005")["built"] == 1
     (tmp_path / "other.yml").write_text("base: 40008005\nalphas: 0.12\n")
-    assert "another alphas" in refusal(*build, "--theory", tmp_path / "other.yml")
+    assert "another alphas" in refused(*build, "--theory", tmp_path / "other.yml")
     listed = {
         t["id"]: t for t in nnpdf("theory", "list", NNPDF_THEORY_PATH=str(tmp_path))["theories"]
     }
@@ -89,13 +89,13 @@ def test_a_leading_order_theory_with_perturbative_charm_is_the_parton_model_and_
 @pytest.mark.slow
 def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(tmp_path):
     build = ["theory", "build", "new", "-o", tmp_path / "out", "--theory"]
-    message = refusal(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")
+    message = refused(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")
     assert "needs the grids DYE605" in message and "Did you mean NMC" in message
-    assert "ModEv: TRN" in refusal(*build, "40000000", "NNPDF_INTEG_3GEV_XT8")
+    assert "ModEv: TRN" in refused(*build, "40000000", "NNPDF_INTEG_3GEV_XT8")
     assert not (tmp_path / "out").exists()
     grid = write_grid(tmp_path / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4")
     grid.write_bytes(grid.read_bytes()[: grid.stat().st_size // 2])
-    assert "not a whole PineAPPL grid" in refusal(
+    assert "not a whole PineAPPL grid" in refused(
         *build, "40008005", "HERA_CC_318GEV_EM-SIGMARED", "--grids", tmp_path
     )
 
@@ -111,6 +111,6 @@ def test_a_neutrino_table_of_an_old_release_is_refused_until_it_is_built_again(n
     message = refusal("setupfit", card, cwd=tmp_path, NNPDF_THEORY_PATH=str(tmp_path))
     assert path.name in message and "nnpdf theory build" in message
     build = ["theory", "build", "mine", name, "SLAC_NC_NOTFIXED_P_EM-F2", "-o", tmp_path]
-    assert nnpdf(*build, "--theory", 40008005)["built"] == 1
+    assert result(*build, "--theory", 40008005)["built"] == 1
     rebuilt = read_fktable(path, 1.65).weights
     assert rebuilt == pytest.approx(right.weights, abs=1e-6 * abs(right.weights).max())

@@ -7,7 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support import execute, nnpdf
+from support import execute, result
 
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage import hdf5
@@ -66,5 +66,5 @@ def test_a_full_disk_leaves_no_part_of_a_file(copied_run, stage, output):
     done = execute("bash", "-c", 'ulimit -f 100; nnpdf "$@"', "-", stage, copied_run)
     assert done.returncode == 1 and "Make room" in done.stderr and "Traceback" not in done.stderr
     assert contents() == before
-    nnpdf(stage, copied_run)
+    result(stage, copied_run)
     assert contents().keys() == whole.keys()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -13,6 +13,12 @@ class StageError(Exception):
 
 class InputError(StageError):
     """A card, an option or a file is wrong. The message says which, and how to fix it."""
+
+
+class NoGoodReplica(StageError):
+    """Every replica of a fit has failed. `result` is what the fit would have returned."""
+
+    result: dict[str, Any]
 
 
 class Stopped(BaseException):

@@ -11,7 +11,7 @@ import pickle
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from math import inf
 from numbers import Integral
@@ -19,14 +19,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ParamSpec, TypeVar
 
+from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.mpi import is_in_job, without_launcher
+from nnpdf_tools.storage.locks import lock
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _ENTRY_POINT = "nnpdf_tools.cli.library_job"
 REQUEST, RESULT, ERROR = "request", "result", "error"  # the files through which a job is called
+CALLER = "caller"  # a lock that is held for as long as the caller lives
 # The lowest and the highest value of each whole-number option of a stage.
 LIMITS = {
     "cores": (1, None),
@@ -37,6 +40,13 @@ LIMITS = {
     "select": (1, None),
     "replay": (0, None),
 }
+_KINDS: dict[str, tuple[Any, str]] = {
+    "card": (str | os.PathLike, "a card's file or a run"),
+    **dict.fromkeys(("output", "grids"), (str | os.PathLike, "a folder")),
+    **dict.fromkeys(("pdf", "against"), (str | os.PathLike, "a set's name, its folder or a run")),
+    "replicas": (Collection, "a list of ids, such as range(1, 101)"),
+    "thresholds": (Thresholds, "such as nnpdf.Thresholds(chi2=3)"),
+}
 
 
 def in_a_job(stage: Callable[P, T]) -> Callable[P, T]:
@@ -45,8 +55,8 @@ def in_a_job(stage: Callable[P, T]) -> Callable[P, T]:
     @wraps(stage)
     def call(*arguments: P.args, **options: P.kwargs) -> T:
         given = inspect.signature(stage).bind(*arguments, **options).arguments
-        for name in LIMITS.keys() & given.keys():
-            _check_limits(name, given[name])
+        for name, value in given.items():
+            _check_argument(name, value)
         if is_in_job():
             return stage(*arguments, **options)
         return _launch((call, arguments, options), given.get("cores") or 1)
@@ -54,13 +64,16 @@ def in_a_job(stage: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def _check_limits(name: str, value: Any) -> None:
-    low, high = LIMITS[name]
-    if value is not None and not (
-        isinstance(value, Integral) and low <= int(value) <= (high or inf)
-    ):
-        limits = f"from {low} to {high}" if high else f"of at least {low}"
-        raise InputError(f"{name} is {value!r}, but must be a whole number {limits}.")
+def _check_argument(name: str, value: Any) -> None:
+    if name in LIMITS:
+        low, high = LIMITS[name]
+        is_right = isinstance(value, Integral) and low <= int(value) <= (high or inf)
+        wanted = "a whole number " + (f"from {low} to {high}" if high else f"of at least {low}")
+    else:
+        kind, wanted = _KINDS.get(name, (object, ""))
+        is_right = isinstance(value, kind)
+    if value is not None and not is_right:
+        raise InputError(f"{name} is {value!r:.80}, but must be {wanted}.")
 
 
 def save_message(path: Path, content: object) -> None:
@@ -74,7 +87,7 @@ def load_message(path: Path) -> Any:
 
 
 def _launch(request: object, cores: int) -> Any:
-    with TemporaryDirectory(prefix="nnpdf-") as name:
+    with TemporaryDirectory(prefix="nnpdf-") as name, lock(Path(name, CALLER)):
         save_message((folder := Path(name)) / REQUEST, request)
         # -P keeps a file such as numpy.py in the working directory from being imported.
         status = _wait_for([*_mpirun(cores), sys.executable, "-P", "-m", _ENTRY_POINT, name])

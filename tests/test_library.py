@@ -15,6 +15,7 @@ from toy_sets import SLAC, write_set
 
 import nnpdf_tools as nnpdf
 from nnpdf_tools.data.catalogue import package_folder, read_yaml
+from nnpdf_tools.storage.locks import is_held
 
 NOTEBOOK = """
 import os, signal, sys
@@ -139,11 +140,28 @@ def test_an_open_run_is_never_stale(quick):
     assert (len(run.predictions), len(run.pdf)) == (7, 8)
     result("postfit", quick, "--keep", 3)
     assert (len(run.predictions), len(run.pdf)) == (3, 4)
-    with pytest.raises(ValueError, match="read-only"):
-        run.predictions[0] = 0
+    for array in (run.predictions, run.setup.t0, run.replicas[0].xf, run.pdf.subgrids[0].xf):
+        assert not array.flags.writeable
     (quick / "replicas/replica_0002.h5").unlink()
     with pytest.raises(nnpdf.InputError, match="postfit"):
         run.chi2()
+
+
+def test_an_open_run_follows_its_card(card):
+    nnpdf.setupfit(card())
+    run = nnpdf.open_run("card")
+    before = len(run.data)
+    nnpdf.setupfit(card(**{"datacuts.q2min": 9}))
+    assert nnpdf.setupfit(run)["ndata"] == len(run.data) < before
+    assert run.card.datacuts.q2min == 9
+
+
+def test_a_tilde_is_the_home_folder(card, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here / "home"))
+    nnpdf.setupfit(card(), "~/run")
+    nnpdf.PdfSet.read("t0").write("~/set")
+    assert len(nnpdf.open_run("~/run").data) == 33 and len(nnpdf.PdfSet.read("~/set")) == 1
+    assert not (here / "~").exists()
 
 
 def test_a_figure_has_the_ratio_of_the_two_sets(tmp_path):
@@ -152,6 +170,8 @@ def test_a_figure_has_the_ratio_of_the_two_sets(tmp_path):
     figure = nnpdf.plots.pdfs(one, against=other, q=100, ratio=True)
     ours, theirs = figure.axes[0].get_lines()
     assert ours.get_ydata() == pytest.approx(1.1) and theirs.get_ydata() == pytest.approx(1)
+    (_, line), *_ = (a.get_lines() for a in nnpdf.plots.pdfs(one, f"{other}/0", ratio=True).axes)
+    assert line.get_ydata() == pytest.approx(1)
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
@@ -163,6 +183,10 @@ def test_a_figure_has_the_ratio_of_the_two_sets(tmp_path):
         (lambda card: nnpdf.fit(card, stack_width=2.5), "stack_width is 2.5"),
         (lambda card: nnpdf.fit(card, replicas=10), "range"),
         (lambda card: nnpdf.fit(card, replicas=range(3)), "from 1"),
+        (lambda card: nnpdf.postfit(card, thresholds={"chi2": 3}), "nnpdf.Thresholds"),
+        (lambda card: nnpdf.chi2(card, pdf=nnpdf.PdfSet.read("t0")), "a set's name"),
+        (lambda _: nnpdf.run({"replicas": 1}), "a card's file"),
+        (lambda _: nnpdf.PdfSet.read("t0").xf(0.1, [2, 3]), "one scale"),
         (lambda card: nnpdf.export(card, format="tar"), "'lhapdf' or 'n3fit'"),
         (lambda _: nnpdf.Thresholds(chi2=float("nan")), "positive"),
     ],
@@ -182,12 +206,16 @@ def test_the_error_of_a_job_reaches_the_caller(here):
     assert "one of 2 tasks" in python(code.format(1), PMI_SIZE="2").stdout
 
 
-def test_an_interrupt_saves_the_replicas(named_t0, here):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_replicas_are_saved_if_the_caller_is_stopped(named_t0, here, number):
     endless = {"parameters.epochs": 10**6, "parameters.stopping_patience": 1, "replicas": 1}
     write_card(here / "long.yml", named_t0 | endless, QUICK_CARD)
     job = start(sys.executable, "-c", "import nnpdf_tools; nnpdf_tools.fit('long.yml')")
     while job.poll() is None and not list(here.glob("long/.locks/replica_*")):
         time.sleep(0.1)
-    os.kill(job.pid, signal.SIGINT)
-    assert "KeyboardInterrupt" in finish(job).stderr
+    os.kill(job.pid, number)
+    assert ("KeyboardInterrupt" in finish(job).stderr) == (number == signal.SIGINT)
+    deadline = time.monotonic() + 120
+    while is_held(here / "long/.locks/replica_0001") and time.monotonic() < deadline:
+        time.sleep(0.1)
     assert result("status", "long.yml")["unfinished"][0]["state"] == "saved"

@@ -36,9 +36,12 @@ class Optimizer(Section):
 
     optimizer_name: Annotated[str, one_of(*LEARNING_RATES, GENETIC)]
     """The algorithm that minimises the loss. `GA` is the genetic algorithm."""
-    learning_rate: Positive | None = None
-    """The optimiser's step size: by default 1e-2, but 1e-3 for Nadam, Adamax and Adagrad, and 1 for
-    Adadelta."""
+    learning_rate: Positive | None = Field(
+        None,
+        description="The optimiser's step size. By default: "
+        + ", ".join(f"{name} {rate:g}" for name, rate in LEARNING_RATES.items())
+        + ".",
+    )
     clipnorm: Positive = 1.0
     """The gradient of each kernel, bias and exponent is clipped to this norm."""
 

@@ -15,7 +15,6 @@ from nnpdf_tools.cli.options import (
     threshold_options,
     whole_number,
 )
-from nnpdf_tools.errors import StageError
 
 
 class _InOrderOfUse(click.Group):
@@ -28,8 +27,8 @@ class _InOrderOfUse(click.Group):
 def nnpdf() -> None:
     """Fit the proton's parton distributions by the NNPDF method.
 
-    CARD is an n3fit runcard, or the run directory that was made from one. To use N cores, put
-    `mpirun -n N` before the command.
+    CARD is the YAML file that describes a fit (an n3fit runcard; `nnpdf cards quick` prints one),
+    or its run directory. To use N cores, put `mpirun -n N` before the command.
     """
 
 
@@ -65,18 +64,8 @@ def setupfit(run: "library.Run", **options: Any) -> Result:
     return library.setupfit(run, **options)
 
 
-def _require_a_result(summary: Result) -> None:
-    """Fail if several replicas were asked for and all failed. A few failures are normal."""
-    reasons = {row["status"] for row in summary["replicas"]}
-    if len(summary["replicas"]) > 1 and "ok" not in reasons:
-        raise StageError(
-            f"Every replica failed ({', '.join(sorted(reasons))}). Raise parameters.epochs, or "
-            "check the optimizer, parameters.threshold_chi2 and the positivity sets."
-        )
-
-
 @nnpdf.command()
-@stage(summaries.fit, _require_a_result)
+@stage(summaries.fit)
 @click.option(
     "--replicas",
     metavar="A-B",
@@ -117,7 +106,10 @@ def evolve(run: "library.Run", **options: Any) -> Result:
     help="Write an LHAPDF set, or the files that validphys and evolven3fit read.",
 )
 def export(run: "library.Run", **options: Any) -> Result:
-    """Write the LHAPDF set into RUN/lhapdf, or n3fit's files into RUN/n3fit."""
+    """Write the fit as an LHAPDF set, or as n3fit would.
+
+    The set goes into RUN/lhapdf, and n3fit's files into RUN/n3fit.
+    """
     return library.export(run, **options)
 
 
@@ -127,14 +119,20 @@ def export(run: "library.Run", **options: Any) -> Result:
     "--against", metavar="RUN|SET", help="Another run, or an LHAPDF set, to compare with."
 )
 def report(run: "library.Run", **options: Any) -> Result:
-    """Write RUN/report/index.html, with its tables as CSV and its figures as PDF."""
+    """Write the report, as RUN/report/index.html.
+
+    Its tables are also saved as CSV, and its figures as PDF.
+    """
     return library.write_report(run, **options)
 
 
 @nnpdf.command()
 @stage(summaries.card)
 def iterate(run: "library.Run", **options: Any) -> Result:
-    """Print the next card: with this fit as t0, and new seeds and exponent ranges."""
+    """Print a card that repeats the fit from its own result.
+
+    It has this fit as t0, and new seeds and ranges of the exponents.
+    """
     return library.iterate(run, **options)
 
 

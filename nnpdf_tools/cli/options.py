@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from nnpdf_tools.card.thresholds import Thresholds
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import NoGoodReplica
 from nnpdf_tools.launch import LIMITS
 from nnpdf_tools.mpi import world
 
@@ -19,28 +19,29 @@ Result = dict[str, Any]
 Command = Callable[..., Result]
 
 
-def printing(
-    summary: Callable[[Result], str | bytes], check: Callable[[Result], None] = lambda _: None
-) -> Callable[[Command], Callable[..., None]]:
-    """Print what a command returns, as text or as JSON, and then check it."""
+def printing(summary: Callable[[Result], str | bytes]) -> Callable[[Command], Callable[..., None]]:
+    """Print what a command returns, as text or as JSON."""
 
     def decorate(command: Command) -> Callable[..., None]:
         @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
         @wraps(command)
         def printed(as_json: bool, **options: Any) -> None:
-            result = command(**options)
-            if world().rank == 0:
-                click.echo(json.dumps(result) if as_json else summary(result))
-                check(result)
+            def show(result: Result) -> None:
+                if world().rank == 0:
+                    click.echo(json.dumps(result) if as_json else summary(result))
+
+            try:
+                show(command(**options))
+            except NoGoodReplica as error:
+                show(error.result)
+                raise
 
         return printed
 
     return decorate
 
 
-def stage(
-    summary: Callable[[Result], str | bytes], check: Callable[[Result], None] = lambda _: None
-) -> Callable[[Command], Callable[..., None]]:
+def stage(summary: Callable[[Result], str | bytes]) -> Callable[[Command], Callable[..., None]]:
     """Give a command its run as the first argument, and print what it returns."""
 
     def decorate(command: Command) -> Callable[..., None]:
@@ -52,7 +53,7 @@ def stage(
             type=click.Path(path_type=Path, file_okay=False),
             help="The run directory.  [default: ./<the card's name>]",
         )
-        @printing(summary, check)
+        @printing(summary)
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
             from nnpdf_tools.rundir.opening import open_for_stage  # keeps --help fast
@@ -91,11 +92,9 @@ stack_width_option = click.option(
 )
 
 
-def _positive(_: click.Context, option: click.Parameter, value: float) -> float:
-    try:
-        Thresholds(**{str(option.name): value})
-    except InputError:
-        raise click.BadParameter("it must be a positive number.") from None
+def _positive(_: click.Context, __: click.Parameter, value: float) -> float:
+    if not value > 0:  # unlike click's ranges, this refuses nan
+        raise click.BadParameter("it must be a positive number.")
     return value
 
 

@@ -64,7 +64,7 @@ def list_command() -> Result:
 )
 @printing(summaries.installed)
 def get(kind: str, name: str, source: str | None) -> Result:
-    """Install one of NNPDF's theories, its evolution operator, or a PDF set."""
+    """Install a theory, an evolution operator or a PDF set."""
     return world().once(lambda: library.get(kind, name, source))
 
 
@@ -78,7 +78,7 @@ def cards(name: str | None) -> None:
 @click.command()
 @click.argument("name", required=False)
 def jobs(name: str | None) -> None:
-    """List the job scripts for clusters, or print the one called NAME."""
+    """List the job scripts, or print the one called NAME."""
     _examples("job script", library.job_scripts(), ".sh", name)
 
 
@@ -96,5 +96,5 @@ def _examples(kind: str, examples: dict[str, str], suffix: str, name: str | None
 
 @click.command()
 def schema() -> None:
-    """Print the card's JSON schema, with which an editor can check and complete cards."""
+    """Print the card's JSON schema, for help in an editor."""
     click.echo(json.dumps(library.card_schema(), indent=1))

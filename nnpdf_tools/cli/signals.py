@@ -20,6 +20,11 @@ def listen_for_signals() -> None:
     sys.unraisablehook = _send_again
 
 
+def stop_this_process() -> None:
+    """Ask for a stop from any thread, as SIGTERM does."""
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def _receive(number: int, _frame: object) -> None:
     # A batch system and mpirun may both send SIGTERM, so only a second Ctrl-C stops at once.
     if number != signal.SIGTERM or not stop_requests.pending:

@@ -57,7 +57,12 @@ class Catalogue:
     @classmethod
     def default(cls) -> "Catalogue":
         """Search the `data_path` of n3fit's profile, and then the nnpdf-data package."""
-        return cls((*data_folders(), package_folder() / "commondata"))
+        return cls((*data_folders(), *cls.of_package().search_path))
+
+    @classmethod
+    def of_package(cls) -> "Catalogue":
+        """Search only the nnpdf-data package."""
+        return cls((package_folder() / "commondata",))
 
     def __contains__(self, name: str) -> bool:
         folder = self._folder_of(name)

@@ -1,6 +1,7 @@
 """What a fit parametrises: its flavours, their sum rules, and the components that are fixed."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +46,8 @@ class Basis:
     sum_rules: tuple[SumRule, ...] = ()
     smooth: tuple[str, ...] = ("sng", "g", "v", "v3", "v8")  # whose arc lengths are vetoed
     integrable: tuple[str, ...] = ("v", "t3", "v3", "t8", "v8")  # whose int f dx must exist
+    # What each component is where it is not fitted: equal to another one, or zero for None.
+    fixed: Mapping[str, str | None] = field(default_factory=_WITHOUT_HEAVY_QUARKS.copy)
 
     @classmethod
     def of(cls, fitting: Fitting) -> "Basis":
@@ -59,15 +62,10 @@ class Basis:
         names = ("sng", "g", "v", *(f"{k}{n * n - 1}" for k in "vt" for n in range(2, nf + 1)))
         return cls(names, names)
 
-    @property
-    def fixed(self) -> dict[str, str | None]:
-        """Each component that is not fitted, with the one that it equals, or None if it is zero."""
-        return {n: _WITHOUT_HEAVY_QUARKS[n] for n in EVOLUTION if n not in self.components}
-
     @cached_property
     def to_evolution(self) -> Float[Array, "evolution component"]:
         """The matrix that fills the whole evolution basis from the components."""
-        sources = [self.fixed.get(name, name) for name in EVOLUTION]
+        sources = [name if name in self.components else self.fixed[name] for name in EVOLUTION]
         return np.array([[source == c for c in self.components] for source in sources], float)
 
     @cached_property

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.schema import MAX_REPLICAS
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
@@ -28,8 +30,7 @@ from nnpdf_tools.pdf.subgrid import Subgrid, interpolation_weights, is_within
 from nnpdf_tools.pdf.uncertainty import ErrorType, Uncertainty
 from nnpdf_tools.pdf.writing import member_text
 from nnpdf_tools.storage.atomic import atomic_write
-
-_MOST_MEMBERS = 10**4  # their files are numbered with four digits
+from nnpdf_tools.storage.home import user_path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,15 +51,12 @@ class PdfSet:
     """The PDG ids along the last axis of `xf`. A parton that the set lacks is zero."""
 
     @classmethod
-    def read(cls, name: str | os.PathLike[str]) -> "PdfSet":
+    def read(cls, name: "str | os.PathLike[str] | PdfSet") -> "PdfSet":
         """Read a set, given its name, its folder or its run. SET/MEMBER gives one member alone."""
         # Only a run can tell whether its set is up to date, hence this import of a higher layer.
-        from nnpdf_tools.rundir.find_sets import find_set
+        from nnpdf_tools.rundir.find_sets import read_set
 
-        folder, member = find_set(os.fspath(name))
-        if member is None:
-            return cls.from_folder(folder)
-        return cls.from_file(member_path(folder, member))
+        return name if isinstance(name, PdfSet) else read_set(os.fspath(name))
 
     @classmethod
     def from_file(cls, path: Path) -> "PdfSet":
@@ -70,7 +68,7 @@ class PdfSet:
         """Read all the members that a set's folder has, in single precision."""
         info, first = read_info(folder), member_path(folder, 0)
         with parse_errors(info_path(folder)):
-            count = min(int(info.values["NumMembers"]), _MOST_MEMBERS)
+            count = min(int(info.values["NumMembers"]), MAX_REPLICAS + 1)
         paths = [first, *filter(Path.is_file, (member_path(folder, n) for n in range(1, count)))]
         if len(paths) < count:
             notice(f"Note: {folder} has only {len(paths)} of its {count} members.")
@@ -92,7 +90,7 @@ class PdfSet:
     @property
     def header(self) -> Mapping[str, Any]:
         """The keys of the .info file. Each value is text, or a list of texts."""
-        return self.info.values
+        return MappingProxyType(self.info.values)
 
     @cached_property
     def error_type(self) -> ErrorType:
@@ -105,7 +103,9 @@ class PdfSet:
 
         One x gives [member, parton].
         """
-        points, grid = np.asarray(x, float), self._subgrid_at(q := float(q))
+        points, grid = np.asarray(x, float), self._subgrid_at(q := _one_scale(q))
+        if not points.size:
+            return np.empty((len(self), *points.shape, len(self.partons)))
         if not self.reaches(points, q):
             raise InputError(
                 f"The PDF set {self.name} covers x from {grid.x[0]:g} to {grid.x[-1]:g} and Q from "
@@ -145,7 +145,7 @@ class PdfSet:
             raise InputError(f"{self.name} has no table of alpha_s. Use LHAPDF to compute it.")
         with parse_errors(f"The .info file of {self.name}"):
             scales, values = np.array([self.header[f"AlphaS_{k}"] for k in ("Qs", "Vals")], float)
-        if not is_within(scales, q):
+        if not is_within(scales, q := _one_scale(q)):
             raise InputError(
                 f"{self.name} has alpha_s from {scales[0]:g} to {scales[-1]:g} GeV, not at {q:g}."
             )
@@ -156,7 +156,7 @@ class PdfSet:
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the set as a new folder in LHAPDF's format. The folder gives the set its name."""
-        if os.path.lexists(folder := Path(folder).absolute()):
+        if os.path.lexists(folder := user_path(folder).absolute()):
             raise InputError(f"{folder} exists already. Choose another name for the set.")
         with atomic_write(folder) as draft:
             draft.mkdir()
@@ -165,6 +165,8 @@ class PdfSet:
                 self.write_member(member, member_path(draft, member), kind)
             entries = {"NumMembers": len(self), "Interpolator": self.interpolator}
             entries["ForcePositive"] = FLOORS.index(self.floor)
+            if "ErrorType" in self.header:  # without quotes, which mislead validphys
+                entries["ErrorType"] = self.header["ErrorType"]
             info_path(draft).write_bytes(self.info.updated(entries))
 
     def write_member(self, member: int, path: Path, kind: str) -> None:
@@ -172,6 +174,12 @@ class PdfSet:
         with parse_errors(f"The .info file of {self.name}"):
             partons = [int(parton) for parton in self.header["Flavors"]]
             path.write_bytes(member_text(self.subgrids, member, partons, kind))
+
+
+def _one_scale(q: float) -> float:
+    if np.ndim(q):
+        raise InputError("q must be one scale in GeV. For several, call this once for each.")
+    return float(q)
 
 
 def _on_the_nodes_of(subgrids: list[Subgrid], path: Path) -> list[Float[Array, "x q parton"]]:

@@ -98,7 +98,7 @@ class ErrorType:
     def error_of_central(self, values: Float[Array, "member ..."]) -> Array:
         """Return the sampling error of the mean of replicas. A Hessian set has none."""
         error, replicas = self.pdf_uncertainty(values).symmetric, len(self.of_pdf(values)) - 1
-        return np.asarray(error / np.sqrt(replicas) * (self.name == "replicas"))
+        return np.asarray(error / np.sqrt(max(replicas, 1)) * (self.name == "replicas"))
 
     def member_kinds(self, members: int) -> list[str]:
         """Return LHAPDF's PdfType for each member of a set."""

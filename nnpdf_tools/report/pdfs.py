@@ -11,7 +11,7 @@ from nnpdf_tools.arrays import Array
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
-from nnpdf_tools.pdf.uncertainty import band_of_replicas
+from nnpdf_tools.pdf.uncertainty import ErrorType, band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.staleness import evolved_by
@@ -47,7 +47,12 @@ def pdf_sections(run: Run, others: list[PdfSet]) -> Iterator[Section]:
 
 def values_at(q: float, sets: Sequence[PdfSet]) -> list[pdfs.MemberValues]:
     """Return x f of each set at this scale, at the x of the figures."""
-    return [pdfs.MemberValues(pdf.name, pdf.error_type, pdf.xf(X, q)) for pdf in sets]
+    return [pdfs.MemberValues(pdf.name, _error_type(pdf), pdf.xf(X, q)) for pdf in sets]
+
+
+def _error_type(pdf: PdfSet) -> ErrorType:
+    """Return a set's error type. One member alone is drawn as a set with no shifts: a line."""
+    return pdf.error_type if len(pdf) > 1 else ErrorType("symmhessian")
 
 
 def _plots_at(q: float, ensembles: Ensembles) -> list[Plot]:
@@ -84,7 +89,7 @@ def luminosity_plot(sets: Sequence[PdfSet], sqrt_s: float) -> Plot:
     values = [
         pdfs.MemberValues(
             pdf.name,
-            pdf.error_type,
+            _error_type(pdf),
             np.stack([pdfs.luminosities(pdf, m, sqrt_s) for m in masses], 1),
         )
         for pdf in sets

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.report.data import comparison_plot
 from nnpdf_tools.report.pdfs import SQRT_S, distance_plot, luminosity_plot, pdf_plot, values_at
-from nnpdf_tools.rundir.opening import PathLike
+from nnpdf_tools.rundir.opening import PathLike, open_run
 from nnpdf_tools.rundir.run import Run
 
 __all__ = ["data_and_theory", "distances", "luminosities", "pdfs"]
@@ -38,10 +38,10 @@ def luminosities(pdf: AnySet, against: AnySet | None = None, sqrt_s: float = SQR
     return luminosity_plot(_sets(pdf, against), sqrt_s).figure()
 
 
-def data_and_theory(run: Run, dataset: str) -> Figure:
+def data_and_theory(run: PathLike, dataset: str) -> Figure:
     """Draw one dataset of a run beside its prediction."""
-    return comparison_plot(run, dataset).figure()
+    return comparison_plot(run if isinstance(run, Run) else open_run(run), dataset).figure()
 
 
 def _sets(*given: AnySet | None) -> list[PdfSet]:
-    return [s if isinstance(s, PdfSet) else PdfSet.read(s) for s in given if s is not None]
+    return [PdfSet.read(s) for s in given if s is not None]

@@ -13,6 +13,7 @@ from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
+from nnpdf_tools.rundir.find_sets import read_set
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import read_evolved
 from nnpdf_tools.rundir.set_header import set_header
@@ -29,7 +30,7 @@ def evolved_set(run: "Run") -> PdfSet:
     A run that was archived without its evolved replicas is read from its exported set.
     """
     if not run.files.evolved(0).parent.exists() and is_set_current(run.files, run.files.lhapdf):
-        return PdfSet.from_folder(run.files.lhapdf)
+        return read_set(str(run.files.lhapdf.absolute()))
     members = run.members
     header, grid = _header_and_grid(run, members, _evolved_by(run, members))
     xf = np.empty((len(members) + 1, len(grid.x), len(grid.q), len(PARTONS)), np.float32)

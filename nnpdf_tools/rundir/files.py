@@ -91,7 +91,10 @@ class RunDirectory:
     def state(self) -> list[tuple[int, int] | None]:
         """Return inodes and times that change whenever a stage writes a result. No file is read."""
         folders = (self.replica(0).parent, self.evolved(0).parent, self.lhapdf)
-        found = (path.exists() and path.stat() for path in (self.setup, self.postfit, *folders))
+        found = (
+            path.exists() and path.stat()
+            for path in (self.card, self.setup, self.postfit, *folders)
+        )
         return [(status.st_ino, status.st_mtime_ns) if status else None for status in found]
 
     def results(self) -> list[tuple[Path, str]]:

@@ -3,16 +3,19 @@
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.header import Header
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.known_faults import KEY, known_faults, note_faults
 from nnpdf_tools.rundir.staleness import is_made_from, is_set_current, readable_header
-from nnpdf_tools.storage.home import install_folder
+from nnpdf_tools.storage.home import install_folder, user_path
 
 
 def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()) -> Path:
@@ -34,17 +37,34 @@ def find_set(
     folders = [folder.absolute() for folder in (*first, *_search_path())]
     searched = [*folders, Path.cwd(), *(folder.absolute() for folder in last)]
     for set_name, member in readings:
-        places = (Path(os.path.normpath(folder / set_name)) for folder in searched)
+        places = (Path(os.path.normpath(folder / user_path(set_name))) for folder in searched)
         if folder := _choose(set_name, [*dict.fromkeys(places)]):
             if not member_path(folder, number := member or 0).is_file():
                 raise InputError(f"member {number} of the PDF set {set_name} is not in {folder}.")
-            run, listed = run_of(folder), read_info(folder).values.get(KEY)
-            note_faults(name, [listed] if listed else known_faults(run) if run else [])
+            note_faults(name, faults_of_set(folder))
             return folder, member
     raise InputError(
         f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
         "Add the folder that holds it to LHAPDF_DATA_PATH."
     )
+
+
+def faults_of_set(folder: Path) -> list[str]:
+    """Return the known faults of the fit that a set comes from, by its header or by its run."""
+    run, listed = run_of(folder), read_info(folder).values.get(KEY)
+    return [listed] if listed else known_faults(run) if run else []
+
+
+def read_set(name: str) -> PdfSet:
+    """Read SET or SET/MEMBER. Its header gets any known faults, so that a copy has them too."""
+    folder, member = find_set(name)
+    pdf = (
+        PdfSet.from_folder(folder)
+        if member is None
+        else PdfSet.from_file(member_path(folder, member))
+    )
+    faults = "; ".join(faults_of_set(folder))
+    return replace(pdf, info=Header(pdf.info.updated({KEY: faults}))) if faults else pdf
 
 
 def _choose(name: str, places: list[Path]) -> Path | None:

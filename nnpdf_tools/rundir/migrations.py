@@ -26,7 +26,7 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.rundir.facts import fact_digests
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.digests import combined_digest, digest
+from nnpdf_tools.storage.digests import combined_digest, digest, sha256_of
 from nnpdf_tools.storage.hdf5 import Content
 from nnpdf_tools.theory.scale_variations import CENTRE, varied_theories
 
@@ -34,12 +34,13 @@ _FAULTY_RELEASES = ("0.1.", "0.2.")
 _NEUTRINO_TABLES = ("CHORUS_CC_N", "NUTEV_CC_N")
 
 
-def from_version_1(content: Content, path: Path, kind: str, keys: list[str] | None) -> None:
-    """Add to what was read from a file those of these keys that its version lacks."""
-    added = _ADDED_TO_EVERY_FILE | _ADDED.get(kind, {})
-    for key in added if keys is None else keys:
-        if key in added and key not in content:
-            content[key] = added[key](_OldFile(path, kind, content.writer))
+def migrate(content: Content, path: Path, kind: str, keys: list[str] | None) -> None:
+    """Add to what was read from a file those of these keys that later versions brought."""
+    for version, additions in _ADDED_IN_VERSION.items():
+        added = additions.get(_EVERY_KIND, {}) | additions.get(kind, {})
+        for key in added if keys is None else keys:
+            if content.version < version and key in added and key not in content:
+                content[key] = added[key](_OldFile(path, kind, content.writer))
 
 
 class _OldFile(NamedTuple):
@@ -87,7 +88,10 @@ def _input_facts(old: _OldFile) -> str:
 
 
 def _datasets(old: _OldFile) -> list[dict[str, Any]]:
-    """Describe each dataset from the catalogue. One that has left it gets no kinematics."""
+    """Describe each dataset from nnpdf-data, the only source that those releases had.
+
+    One that has since changed there, or left it, gets no kinematics.
+    """
     card, theory = old.card(), TheoryCard.model_validate(old("theory"))
     measurements, positive = old("data")["measurements"], len(card.positivity.posdatasets)
     listed: list[tuple[str, tuple[str, ...], Role, Array]] = [
@@ -100,10 +104,13 @@ def _datasets(old: _OldFile) -> list[dict[str, Any]]:
             zip(card.constraints, old("constraint_sizes"), strict=True)
         )
     ]
+    digests = hdf5.read(old.path, old.kind, ["input_digests"]).get("input_digests")
     descriptions = []
     for name, variants, role, kept in listed:
         try:
-            dataset = Catalogue.default().find(name, variants)
+            dataset = Catalogue.of_package().find(name, variants)
+            if digests is not None and sha256_of(dataset.kinematics) not in digests:
+                raise InputError("Its file has changed.")
             cut = kept if role == "data" else kept_points(dataset, card, theory)
             if len(cut) != len(kept) or cut.max() >= dataset.size:
                 raise InputError("It has other points now.")
@@ -120,28 +127,34 @@ def _known_faults(old: _OldFile) -> list[str]:
         return []
     card = old.card()
     own, config = card.theory.theoryid, card.theorycovmatconfig
-    centre = varied_theories(config, own).get(CENTRE, own) if config else own
+    centre: int | str | None = None
+    with suppress(InputError):  # those releases also took variations that are no family
+        centre = varied_theories(config, own).get(CENTRE, own) if config else own
     tables = [Path(name).name for name in old("input_files")]
     faults = {
         "neutrino cross sections that are wrong by up to 6%": (
             isinstance(own, str) and any(name.startswith(_NEUTRINO_TABLES) for name in tables)
         ),
-        f"scale shifts from theory {own}, and not from {centre}": centre != own,
+        f"scale shifts from theory {own}, and not from {centre}": centre not in (own, None),
+        "scale variations that are mislabelled, or of several families": centre is None,
     }
     return [fault for fault, applies in faults.items() if applies]
 
 
-_Additions = dict[str, Callable[[_OldFile], Any]]
-_ADDED_TO_EVERY_FILE: _Additions = {"provenance": _provenance, "free_keys": _free_keys}
-_ADDED: dict[str, _Additions] = {
-    "set-up": {
-        "theory_card": _theory_card,
-        "datasets": _datasets,
-        "input_digests": lambda _: np.array([], str),  # release 0.2 has them
-        "input_facts": _input_facts,
-        "known_faults": _known_faults,
+_EVERY_KIND = "*"
+# For each format version and each kind of file: its new entries, and what an older file gets.
+_ADDED_IN_VERSION: dict[int, dict[str, dict[str, Callable[[_OldFile], Any]]]] = {
+    2: {
+        _EVERY_KIND: {"provenance": _provenance, "free_keys": _free_keys},
+        "set-up": {
+            "theory_card": _theory_card,
+            "datasets": _datasets,
+            "input_digests": lambda _: np.array([], str),  # release 0.2 has them
+            "input_facts": _input_facts,
+            "known_faults": _known_faults,
+        },
+        "evolved": {"checked": lambda _: False},
     },
-    "evolved": {"checked": lambda _: False},
 }
 
 

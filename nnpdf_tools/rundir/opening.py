@@ -4,6 +4,7 @@ A mistake in a card is reported before any numerical library is imported, which 
 """
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
@@ -13,6 +14,7 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.storage.home import user_path
 
 if TYPE_CHECKING:
     from nnpdf_tools.rundir.run import Run
@@ -23,23 +25,26 @@ CardOrRun: TypeAlias = "PathLike | Run"
 
 def open_run(path: PathLike) -> "Run":
     """Open a run directory, to look at its data and its results. Nothing in it is changed."""
-    files = RunDirectory(folder := Path(path).absolute())
+    folder = user_path(path).absolute()
+    files = RunDirectory(
+        folder := folder.parent if folder.name == "card.yml" and folder.is_file() else folder
+    )
     if missing := [file.name for file in (files.card, files.setup) if not file.is_file()]:
         raise InputError(
             f"{path} is not a run: it has no {' and no '.join(missing)}. Give a folder that "
             "`nnpdf run` or `nnpdf setupfit` has made."
         )
-    run = locate_run(folder)
+    run = replace(locate_run(folder), is_live=True)
     _note_faults(run)
     return run
 
 
 def open_for_stage(card: CardOrRun, output: PathLike | None = None) -> "Run":
     """Open a run on all the ranks, and say which keys of its card have no effect."""
-    if hasattr(card, "source"):  # a Run, whose class is not imported yet if this is a path
-        opened = cast("Run", card)
-        return opened if output is None else open_for_stage(opened.source, output)
-    run = world().once(lambda: locate_run(Path(card), None if output is None else Path(output)))
+    # A Run that a stage has opened already. Its class is not imported yet if this is a path.
+    if not getattr(card, "is_live", True) and output is None:
+        return cast("Run", card)
+    run = world().once(lambda: locate_run(user_path(card), user_path(output) if output else None))
     for text in keys_without_effect(run.card):
         notice(f"Note: {text}")
     if world().rank == 0:

@@ -144,7 +144,7 @@ def read_setup(path: Path) -> Setup:
     content = _of_setup(path, [field.name for field in fields(Setup)])
     tables = content["tables"]
     tables["quadratic"] = tuple(HadronicTables(**part) for part in tables["quadratic"])
-    content["theory"] = TheoryCard.model_validate(content["theory"])
+    content["theory"] = read_theory(path)
     content["data"], content["tables"] = data_from(content["data"]), PackedTables(**tables)
     return Setup(**content)
 

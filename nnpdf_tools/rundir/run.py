@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.arrays import Array, Float, read_only
+from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.theory_card import TheoryCard
@@ -42,9 +43,10 @@ class Run:
     are those of the replicas that `postfit` chose. Arrays are read-only: copy one to change it.
     """
 
-    card: Card
+    _card: Card
     source: Path  # the file that the card was read from
     files: RunDirectory
+    is_live: bool = False  # whether it follows changes of card.yml; a stage keeps its card
     _cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -54,7 +56,12 @@ class Run:
         return str(self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (self.card, self.source, self.files)
+        return Run, (self._card, self.source, self.files, self.is_live)
+
+    @property
+    def card(self) -> Card:
+        """The card of the fit. Each key is an attribute, such as `parameters.epochs`."""
+        return self._cached("card", lambda: load_card(self.source)) if self.is_live else self._card
 
     @property
     def path(self) -> Path:
@@ -154,18 +161,15 @@ class Run:
         return setup
 
     def _stacked(self, key: str) -> Array:
-        def read() -> Array:
-            paths = map(self.files.replica, self.members)
-            values = np.array([stored.read(path, "replica", [key])[key] for path in paths])
-            values.flags.writeable = False
-            return values
-
-        return self._cached(key, read)
+        paths = map(self.files.replica, self.members)
+        return self._cached(
+            key, lambda: np.array([stored.read(p, "replica", [key])[key] for p in paths])
+        )
 
     def _cached(self, name: str, read: Callable[[], T]) -> T:
         if self._cache.get("state") != (state := self.files.state()):
             self._cache.clear()
             self._cache["state"] = state
         if name not in self._cache:
-            self._cache[name] = read()
+            self._cache[name] = read_only(read())
         return self._cache[name]

@@ -16,6 +16,6 @@ def read(
     """Return a file's entries, or those of these keys that it has. See `hdf5.read`."""
     wanted = None if keys is None else list(keys)
     content = hdf5.read(path, kind, wanted, mapped=mapped)
-    if content.version == 1:
-        migrations.from_version_1(content, path, kind, wanted)
+    if content.version < FORMAT_VERSION:
+        migrations.migrate(content, path, kind, wanted)
     return content

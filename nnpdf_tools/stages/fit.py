@@ -1,10 +1,10 @@
 """`nnpdf fit`: train the replicas that the run lacks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nnpdf_tools.card.schema import MAX_REPLICAS
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, NoGoodReplica
 from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
@@ -27,6 +27,15 @@ def fit(
     """
     run = open_for_stage(card, output)
     ids = range(1, run.card.replicas + 1) if replicas is None else replicas
-    if not isinstance(ids, Collection) or not len(ids) or any(i not in _IDS for i in ids):
+    if not len(ids) or any(i not in _IDS for i in ids):
         raise InputError(f"replicas must be ids from 1 to {MAX_REPLICAS}, such as range(1, 101).")
-    return FitJob(run, stack_width).replicas(sorted({int(replica) for replica in ids}))
+    result = FitJob(run, stack_width).replicas(sorted({int(replica) for replica in ids}))
+    reasons = {row["status"] for row in result["replicas"]}
+    if len(result["replicas"]) > 1 and "ok" not in reasons:  # a few failures are normal
+        error = NoGoodReplica(
+            f"Every replica failed ({', '.join(sorted(reasons))}). Raise parameters.epochs, or "
+            "check the optimizer, parameters.threshold_chi2 and the positivity sets."
+        )
+        error.result = result
+        raise error
+    return result

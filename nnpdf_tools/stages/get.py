@@ -21,7 +21,7 @@ from nnpdf_tools.errors import InputError, StageError, check_choice
 from nnpdf_tools.pdf.reading import info_path
 from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.atomic import atomic_write
-from nnpdf_tools.storage.home import install_folder
+from nnpdf_tools.storage.home import install_folder, user_path
 
 _TIMEOUT = 30  # seconds
 _CHUNK = 2**20
@@ -73,7 +73,7 @@ def get(kind: str, name: str | int, source: PathLike | None = None) -> dict[str,
             archive = Path(scratch, "archive")
             if source is None or source.startswith(("http://", "https://")):
                 _download(KINDS[kind], stem, source, archive)
-            elif not (archive := Path(source)).is_file():
+            elif not (archive := user_path(source)).is_file():
                 raise InputError(f"--from {source} is neither a file nor an http(s) address.")
             _unpack(kind, archive, source or "the download", Path(scratch, "content"), draft)
     return {"path": str(target), "installed": not was_there}

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from nnpdf_tools.console import track
+from nnpdf_tools.console import notice, track
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
@@ -41,6 +41,8 @@ def write_report(
                 write_page(draft, run.name, run.card.description, sections, rendered)
                 write_provenance(draft, run, members)
                 (draft / MADE_FROM).write_bytes(made_from.encode())
+    else:
+        notice(f"The report is up to date. To have it drawn again, delete {run.files.report}.")
     return {"path": str(run.files.report / "index.html")}
 
 

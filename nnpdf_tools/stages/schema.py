@@ -21,7 +21,8 @@ class _Generator(GenerateJsonSchema):
         section, meanings = super().model_schema(schema), _meanings(schema["cls"])
         section.pop("description", None)
         for key, entry in section["properties"].items():
-            about = {"description": meanings[key]} if key in meanings else {}
+            meaning = meanings.get(key) or entry.pop("description", None)
+            about = {"description": meaning} if meaning else {}
             if (default := entry.pop("default", None)) not in (None, [], ""):
                 about["default"] = default
             if schema["cls"] is Parameters and key in REQUIRED:

@@ -25,7 +25,7 @@ from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.opening import PathLike
 from nnpdf_tools.storage.digests import digest
-from nnpdf_tools.storage.home import install_folder
+from nnpdf_tools.storage.home import install_folder, user_path
 from nnpdf_tools.theory.building.definitions import Definition, table_definitions
 from nnpdf_tools.theory.building.grids import read_grid
 from nnpdf_tools.theory.building.tables import TableMaker
@@ -74,12 +74,15 @@ def build_theory(
     `theory` is an id in nnpdf-data, or a file of changes to one. `grids` is a folder of PineAPPL
     grids. The theory goes into `output`, or into the user's own folder of theories.
     """
-    if grids is not None and not Path(grids).is_dir():
+    if grids is not None and not user_path(grids).is_dir():
         raise InputError(f"{grids} is not a folder. Give the one that holds the grids.")
-    names = [*map(str, [datasets] if isinstance(datasets, str | os.PathLike) else datasets)]
-    ranks, folder = world(), Path(output or install_folder("theories")) / f"theory_{name}"
-    brought = None if grids is None else Path(grids)
-    card, jobs, missing = ranks.once(lambda: _plan(name, str(theory), names, brought, folder))
+    listed = [datasets] if isinstance(datasets, str | os.PathLike) else datasets
+    names = [str(user_path(n)) for n in listed]
+    ranks, folder = world(), user_path(output or install_folder("theories")) / f"theory_{name}"
+    brought = None if grids is None else user_path(grids)
+    card, jobs, missing = ranks.once(
+        lambda: _plan(name, str(user_path(str(theory))), names, brought, folder)
+    )
     if mine := ranks.share(missing):
         maker, done = TableMaker(card), count(1)
         total, share = (sum(job.bins for job in part) for part in (missing, mine))

@@ -10,6 +10,7 @@ import yaml
 
 from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.storage.home import user_path
 
 _FOLDER_KEYS = ("nnpdf_share", "theories_path", "ekos_path")
 
@@ -26,15 +27,11 @@ def share_folders(kind: str) -> list[Path]:
     """Return the folders of `theories` or of `ekos`: by default, beside n3fit's Python."""
     profile = _profile()
     if profile.get("nnpdf_share") not in (None, "RELATIVE_TO_PYTHON"):
-        shares = [_expanded(profile["nnpdf_share"])]
+        shares = [user_path(profile["nnpdf_share"])]
     else:
         prefixes = dict.fromkeys([sys.prefix, os.environ.get("CONDA_PREFIX", sys.prefix)])
         shares = [Path(prefix, "share", "NNPDF") for prefix in prefixes]
-    return [share / _expanded(profile.get(f"{kind}_path") or kind) for share in shares]
-
-
-def _expanded(name: str) -> Path:
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib fails on an unknown user)
+    return [share / user_path(profile.get(f"{kind}_path") or kind) for share in shares]
 
 
 def _profile() -> dict[str, Any]:

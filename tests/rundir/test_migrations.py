@@ -6,13 +6,16 @@ import h5py
 import numpy as np
 import pytest
 from support import ROOT, refused, result
-from toy_sets import SLAC, write_set
+from toy_sets import SLAC, edit, write_set
 
 import nnpdf_tools as nnpdf
-from nnpdf_tools.data.catalogue import Catalogue
+from nnpdf_tools.data.catalogue import Catalogue, package_folder
 
 # Each stored run, with the t0 chi2 per point that its own release gave it.
 RELEASES = {"version_1": 22.615808, "release_0_2": 0.72183138}
+MISLABELLED = b"""theorycovmatconfig: {point_prescriptions: 3 point, pdf: any, varied_theories: [
+  {theoryid: 704, xif: 2, xir: 2}, {theoryid: 712, xif: 0.5, xir: 0.5}]}
+"""
 
 
 def snapshot(folder):
@@ -48,11 +51,37 @@ def test_the_migration_gives_what_a_new_set_up_stores(here):
 
 
 def test_an_old_run_outlives_its_dataset(here, monkeypatch, capsys):
-    monkeypatch.setattr(Catalogue, "default", lambda: Catalogue(()))
+    monkeypatch.setattr(Catalogue, "of_package", lambda: Catalogue(()))
     run = nnpdf.open_run(ROOT / "tests/stored/release_0_2")
     assert len(run.data) == 33 and "x" not in run.data
     assert run.chi2().chi2_t0_per_point[SLAC] == pytest.approx(RELEASES["release_0_2"])
     assert "has no kinematics of SLAC" in capsys.readouterr().err
+
+
+def test_an_old_run_never_gets_the_kinematics_of_other_data(here, monkeypatch):
+    name = SLAC.rpartition("_")[0]
+    changed = shutil.copytree(package_folder() / "commondata" / name, here / "data" / name)
+    edit(next(changed.glob("kinematics*")), b"mid: 0.14", b"mid: 0.07")
+    stored = ROOT / "tests/stored/release_0_2"
+    expected = nnpdf.open_run(stored).data
+    (here / "profile.yaml").write_text(f"data_path: [{here / 'data'}]")
+    monkeypatch.setenv("NNPDF_PROFILE_PATH", str(here / "profile.yaml"))
+    assert nnpdf.open_run(stored).data.equals(expected)
+    monkeypatch.setattr(Catalogue, "of_package", lambda: Catalogue((here / "data",)))
+    assert "x" not in nnpdf.open_run(stored).data
+
+
+def test_every_fault_of_an_old_run_reaches_a_copy_of_its_set(here):
+    folder = shutil.copytree(ROOT / "tests/stored/release_0_2", here / "old")
+    result("evolve", folder)
+    result("export", folder)
+    edit(folder / "lhapdf/old/old.info", b"ErrorType: replicas", b'ErrorType: "replicas"')
+    with h5py.File(folder / "setup.h5", "r+") as file:
+        file["input_files"][-1] = "CHORUS_CC_NB_PB_SIGMARED.pineappl.lz4"
+        file["card"][()] = file["card"][()] + MISLABELLED
+    nnpdf.PdfSet.read(folder).write("copy")
+    header = (here / "copy/copy.info").read_text()
+    assert "ErrorType: replicas" in header and "neutrino" in header and "mislabelled" in header
 
 
 def test_a_later_version_is_refused(here):

@@ -12,7 +12,7 @@ import nnpdf_tools as nnpdf
 from nnpdf_tools.data.catalogue import Catalogue, package_folder
 
 # Each stored run, with the t0 chi2 per point that its own release gave it.
-RELEASES = {"version_1": 22.615808, "release_0_2": 0.72183138}
+RELEASES = {"version_1": 22.615808, "release_0_2": 0.72183138, "version_2": 0.72183138}
 MISLABELLED = b"""theorycovmatconfig: {point_prescriptions: 3 point, pdf: any, varied_theories: [
   {theoryid: 704, xif: 2, xir: 2}, {theoryid: 712, xif: 0.5, xir: 0.5}]}
 """

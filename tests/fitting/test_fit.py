@@ -5,7 +5,7 @@ from statistics import median
 
 import pytest
 from own_theory import PROTON
-from support import QUICK_CARD, execute, nnpdf, refusal, result, write_card
+from support import QUICK_CARD, execute, nnpdf, refused, result, write_card
 from toys import WEIGHTS
 
 
@@ -32,7 +32,7 @@ def test_a_fit_in_which_every_replica_fails_says_why(own_inputs, tmp_path):
     assert [(r["status"], r["chi2_per_point"]) for r in json.loads(done.stdout)["replicas"]] == [
         ("never met threshold_chi2", None)
     ] * 2
-    assert "Only 0 of" in refusal("run", card, cwd=tmp_path, status=1)
+    assert "Only 0 of" in refused("run", card, "-o", tmp_path / "short", status=1)
 
 
 def test_a_common_weight_changes_neither_the_stopping_nor_the_vetoes(named_t0, here):

@@ -21,7 +21,7 @@ def test_held_out_data_change_the_score_and_not_the_fit(named_t0, tmp_path, by_m
     run = run_of(tmp_path / "run", changes | {"kfold": {"partitions": [{"datasets": HELD_OUT}]}})
     set_up(run)
     if auto:
-        run = replace(run, card=run.card.model_copy(
+        run = replace(run, _card=run.card.model_copy(
             update={"datacuts": run.card.datacuts.model_copy(update={"t0pdfset": "auto"})}
         ))  # fmt: skip
     setup, results = read_setup(run.files.setup), []

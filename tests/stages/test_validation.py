@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import QUICK_CARD, nnpdf, refusal, run_of, write_card
+from support import QUICK_CARD, nnpdf, noted, refusal, run_of, write_card
 
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.fitting.job import FitJob
@@ -25,7 +25,7 @@ def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
     assert data.central[linear] == pytest.approx(law[linear], rel=2e-3)
 
 
-def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tmp_path):
+def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tmp_path, here):
     """Training on a share f of the data gives R_bv = sqrt(f / (2 - f)), which is 0.77.
 
     That is for a linear fit. These short ones scatter more, and give 0.65 +- 0.03 over seeds.
@@ -47,8 +47,8 @@ def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tm
     assert (level_1, level_2) == pytest.approx((1, 1), abs=0.1)
     assert not np.isclose(targets[0, 0] - targets[0, 1], targets[1, 0] - targets[1, 1]).any()
     paths[7].unlink()
-    assert nnpdf("closure", card, "--fits", 16, cwd=tmp_path) == result
-    assert "Closure test" in (tmp_path / nnpdf("report", "c", cwd=tmp_path)["path"]).read_text()
+    assert noted("closure", card, "--fits", 16)[0] == result
+    assert "Closure test" in (tmp_path / noted("report", "c")[0]["path"]).read_text()
     assert "not a closure test of level 2" in refusal("closure", QUICK_CARD, cwd=tmp_path)
 
 

@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from support import QUICK_CARD, nnpdf, refusal, write_card
+from support import QUICK_CARD, nnpdf, refusal, result, write_card
 
 from nnpdf_tools.rundir.records import read_replica
 from nnpdf_tools.storage import hdf5
@@ -16,8 +16,9 @@ def test_jax_takes_the_steps_that_tensorflow_takes(named_t0, tmp_path):
     changes |= {"parameters.epochs": 5, "parameters.stopping_patience": 1}
     changes |= {"parameters.threshold_chi2": 1e30, "parameters.positivity.threshold": 1e30}
     card, replicas = write_card(tmp_path / "card.yml", changes | named_t0, QUICK_CARD), []
+    nnpdf("fit", card, "-o", tmp_path / "jax", "--stack-width", 2, KERAS_BACKEND="jax")
+    result("fit", card, "-o", tmp_path / "tensorflow", "--stack-width", 2)
     for name in ("jax", "tensorflow"):
-        nnpdf("fit", card, "-o", tmp_path / name, "--stack-width", 2, KERAS_BACKEND=name)
         replicas.append(read_replica(tmp_path / name / "replicas/replica_0002.h5"))
     assert replicas[0].best_epoch == replicas[1].best_epoch > 0
     assert replicas[0].xf == pytest.approx(replicas[1].xf, rel=1e-3, abs=1e-4)

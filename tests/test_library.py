@@ -19,6 +19,7 @@ from nnpdf_tools.storage.locks import is_held
 
 NOTEBOOK = """
 import os, signal, sys
+os.environ.pop("TF_CPP_MIN_LOG_LEVEL")
 import tensorflow as tf
 tf.matmul(tf.ones((9, 9)), tf.ones((9, 9)))
 import nnpdf_tools as nnpdf
@@ -54,7 +55,7 @@ def test_a_notebook_that_uses_tensorflow_gets_the_replicas_of_the_command(run, q
     np.testing.assert_array_equal(ours.pdf.xf(0.1, 100), run.pdf.xf(0.1, 100))
     notices = done.stderr.partition("TensorFlow is running")[2]
     assert "on 2 rank(s)" in notices
-    assert not re.search("tensorflow|oneDNN|absl|WARNING|XLA", notices, re.IGNORECASE)
+    assert not re.search("tensorflow|oneDNN|absl|WARNING|XLA|cuda", notices, re.IGNORECASE)
 
 
 def test_the_examples_of_the_manual_run(quick, here):

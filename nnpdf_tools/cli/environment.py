@@ -34,6 +34,8 @@ def set_environment() -> None:
     """Prepare this process for the stages. Call this before numpy is imported."""
     backend, flags = backend_name(), os.environ.get("XLA_FLAGS", "")
     variables = _UNLESS_SET | os.environ | _ALWAYS | {"KERAS_BACKEND": backend}
+    if variables["TF_CPP_MIN_LOG_LEVEL"] == "1":  # as TensorFlow leaves it in a calling notebook
+        variables["TF_CPP_MIN_LOG_LEVEL"] = "3"
     if backend == "tensorflow" and _takes_our_flags() and _XLA_FLAGS[0] not in flags:
         variables["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, flags])
     os.environ.update(variables)

@@ -6,11 +6,12 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from nnpdf_tools.cli.environment import set_environment
+from nnpdf_tools.cli.environment import collect_garbage_less_often, set_environment
 from nnpdf_tools.mpi import join_job
 
 # Many tests run a stage in this process, so it is set up as a rank is, before numpy starts.
 set_environment()
+collect_garbage_less_often()
 join_job()
 # ruff: noqa: E402
 

@@ -1,5 +1,7 @@
-"""The environment variables that libraries read when they are first imported."""
+"""The settings of a process that must come before its libraries are imported."""
 
+import atexit
+import gc
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -39,6 +41,12 @@ def set_environment() -> None:
     if backend == "tensorflow" and _takes_our_flags() and _XLA_FLAGS[0] not in flags:
         variables["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, flags])
     os.environ.update(variables)
+
+
+def collect_garbage_less_often() -> None:
+    """Save a tenth of a short command, which Python would spend on searching libraries' objects."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # and again as it exits
 
 
 def _takes_our_flags() -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from io import TextIOWrapper
 from typing import NoReturn
 
-from nnpdf_tools.cli.environment import set_environment
+from nnpdf_tools.cli.environment import collect_garbage_less_often, set_environment
 from nnpdf_tools.cli.signals import listen_for_signals
 from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError, StageError, Stopped
@@ -17,6 +17,7 @@ from nnpdf_tools.mpi import join_job, world
 def run_as_rank(work: Callable[[], object], tell: Callable[[StageError], None]) -> None:
     """Do the work. If it fails, pass the error to `tell`, and end the whole job."""
     set_environment()
+    collect_garbage_less_often()
     if isinstance(sys.stdout, TextIOWrapper):  # a name may have letters that the locale lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

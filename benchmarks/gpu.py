@@ -20,7 +20,7 @@ set_environment()
 import numpy as np
 
 from nnpdf_tools.card.loader import load_card
-from nnpdf_tools.card.schema import Card
+from nnpdf_tools.card.schema import Card, DatasetInput
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine
@@ -93,6 +93,8 @@ def main(run: Path, replicas: int = 100, epochs: int = 2000) -> None:
     parameters = card.parameters.changed(unstopped, {"positivity": {"threshold": 1e30}})
     card = card.model_copy(update={"parameters": parameters, "diagonal_basis": True})
     xf = measure("DIS", card, setup, replicas)
+    datasets = (*card.dataset_inputs, DatasetInput(dataset="generated"))
+    card = card.model_copy(update={"dataset_inputs": datasets})
     measure("Global size", card, with_hadronic_data(setup, xf), replicas)
 
 

@@ -77,7 +77,7 @@ def products(folder: Path) -> list[tuple[int, float]]:
 def main(folder: Path, scratch: Path) -> None:
     import tensorflow as tf
 
-    os.environ["XLA_FLAGS"] = f"--xla_dump_to={scratch}"
+    os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_dump_to={scratch}"
     worker = Worker(run := locate_run(folder, None))
     parameters = run.card.parameters.changed({"epochs": EPOCHS, "stopping_patience": 1})
     ensemble = Ensemble(worker.tables, run.card.model_copy(update={"parameters": parameters}))

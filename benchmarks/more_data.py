@@ -63,8 +63,9 @@ def main(run: Path, work: Path) -> None:
     print("| points | covariance | start-up | step | memory |\n|--:|--:|--:|--:|--:|")
     for copies in (1, 10):
         (setup, covariance), fits = repeated(read_setup(run / "setup.h5"), copies), []
+        datasets = [{"dataset": m.name} for m in setup.data.measurements]
         for epochs in (SHORT, LONG):
-            path = fresh_card(work / "more.yml", card, epochs)
+            path = fresh_card(work / "more.yml", card | {"dataset_inputs": datasets}, epochs)
             write_setup(
                 work / "more/setup.h5", load_card(path), setup, read_sources(run / "setup.h5")
             )

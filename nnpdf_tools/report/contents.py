@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.report import data, pdfs, training, validation
 from nnpdf_tools.report.parts import Section, Table
@@ -23,7 +24,7 @@ def fit_sections(run: Run, against: Path | None) -> Iterator[Section]:
     """Yield the sections on a run's fit. `against` is the folder of a set to compare with."""
     total = chi2_rows(run, "total")["total"]
     yield _summary(run, total)
-    yield from pdfs.pdf_sections(run, [PdfSet.from_folder(against)] if against else [])
+    yield from pdfs.pdf_sections(run, [_with_a_band(against)] if against else [])
     yield data.chi2_section(run, total)
     if run.card.futuretest:
         yield validation.future_section(future_chi2(run))
@@ -47,6 +48,14 @@ def study_sections(run: Run) -> list[Section]:
     if (path := run.files.closure_summary / "estimators.h5").exists():
         sections.append(validation.closure_section(stored.read(path, "closure")))
     return sections
+
+
+def _with_a_band(folder: Path) -> PdfSet:
+    """Read a set to compare with. One whose members give no error band is refused."""
+    pdf = PdfSet.from_folder(folder)
+    if pdf.error_type.name == "replicas" and len(pdf.error_type.of_pdf(np.arange(len(pdf)))) < 3:
+        raise InputError(f"{folder} has too few members for an error band. Choose another set.")
+    return pdf
 
 
 def _summary(run: Run, total: dict[str, Any]) -> Section:

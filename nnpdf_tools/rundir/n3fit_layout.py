@@ -15,7 +15,7 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.rundir.provenance import write_provenance
-from nnpdf_tools.rundir.records import Replica, read_replica, read_theory
+from nnpdf_tools.rundir.records import Replica, read_replica
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.ownership import FolderRules
@@ -26,7 +26,7 @@ _LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 def write_n3fit_fit(run: Run) -> int:
     """Write RUN/n3fit/<name>, and return how many replicas are chosen in it."""
     members, folder = run.members, run.files.n3fit
-    q0, ids = read_theory(run.files.setup).Q0, run.files.replica_ids()
+    q0, ids = run.theory.Q0, run.files.replica_ids()
     with atomic_write(folder, FolderRules(is_outdated=partial(_is_outdated, folder.name))) as draft:
         (draft / "postfit").mkdir(parents=True)
         card = yaml.safe_dump(_runcard(run.card), sort_keys=False, allow_unicode=True).encode()

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 import yaml
-from support import QUICK_CARD, nnpdf, result, write_card
+from support import QUICK_CARD, nnpdf, refused, result, write_card
 from toy_sets import FACTORS, write_set
 
 from nnpdf_tools.data.catalogue import Catalogue
@@ -114,3 +114,9 @@ def test_a_report_needs_no_theory(fitted, here, monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     result("report", "full")
     assert "NNPDF_POS_2P24GEV_XGL,10," in (here / "full/report/tables/positivity.csv").read_text()
+
+
+@pytest.mark.parametrize("factors", [(1,), (1, 1)])
+def test_a_set_with_no_error_band_is_not_compared_with(quick, here, factors):
+    other = write_set(here / "few", ((1.3, 2, 9, 1e4),), factors=factors)
+    assert "too few members" in refused("report", quick, "--against", other)

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 VENV ?= .venv
 # Cores, not hyperthreads: two ranks on one core are no faster than one.
 CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \

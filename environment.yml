@@ -2,7 +2,7 @@
 name: nnpdf-tools
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.11
+  - python=3.14
   - lhapdf
   - mpich
   - mpi4py

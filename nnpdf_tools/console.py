@@ -6,11 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 from nnpdf_tools.mpi import world
-
-T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -46,7 +43,7 @@ def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
         yield lambda done, remark="": bar.update(task, completed=done, description=remark)
 
 
-def track(title: str, items: Sequence[T]) -> Iterator[T]:
+def track[T](title: str, items: Sequence[T]) -> Iterator[T]:
     """Yield the items, showing progress."""
     with progress(title, len(items)) as report:
         for done, item in enumerate(items, start=1):

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class StageError(Exception):
@@ -34,7 +32,7 @@ class ErrorCollector:
     def __init__(self) -> None:
         self.problems: list[str] = []
 
-    def attempt(self, look_up: Callable[..., T], *arguments: object) -> T | None:
+    def attempt[T](self, look_up: Callable[..., T], *arguments: object) -> T | None:
         """Return `look_up(*arguments)`. If it raises an InputError, record that and return None."""
         try:
             return look_up(*arguments)

@@ -17,15 +17,12 @@ from math import inf
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.mpi import is_in_job, without_launcher
 from nnpdf_tools.storage.locks import lock
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _ENTRY_POINT = "nnpdf_tools.cli.library_job"
 REQUEST, RESULT, ERROR = "request", "result", "error"  # the files through which a job is called
@@ -49,7 +46,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
-def in_a_job(stage: Callable[P, T]) -> Callable[P, T]:
+def in_a_job[**P, T](stage: Callable[P, T]) -> Callable[P, T]:
     """Decorate a stage: it runs here if this process is a rank, and else on `cores` new ranks."""
 
     @wraps(stage)

@@ -6,11 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nnpdf_tools.errors import InputError, StageError
-
-T = TypeVar("T")
 
 # An MPI library finds its peers through PMI or PMIx, so every launcher sets one of these.
 _LAUNCHER_VARIABLES = ("PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE")
@@ -31,17 +29,17 @@ class World:
         self.size: int = communicator.size if communicator else 1
         self.rank_in_node = rank_in_node
 
-    def once(self, work: Callable[[], T]) -> T:
+    def once[T](self, work: Callable[[], T]) -> T:
         """Do the work on rank 0, and give its result to every rank."""
         result: Any = work() if self.rank == 0 else None
         self.wait()
         return self._communicator.bcast(result) if self._communicator else result
 
-    def share(self, items: list[T]) -> list[T]:
+    def share[T](self, items: list[T]) -> list[T]:
         """Return this rank's slice of the items."""
         return items[self.rank :: self.size]
 
-    def gather(self, items: list[T]) -> list[T]:
+    def gather[T](self, items: list[T]) -> list[T]:
         """Return the items of all the ranks on rank 0, and none on the others."""
         if not self._communicator:
             return items

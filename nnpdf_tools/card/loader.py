@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, get_args
 
 import yaml
 from pydantic import ValidationError
@@ -13,8 +13,6 @@ from pydantic_core import ErrorDetails
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.card.values import Section
 from nnpdf_tools.errors import InputError, suggestion
-
-S = TypeVar("S", bound=Section)
 
 MAX_BYTES = 2**20
 _MAX_VALUES = 200_000
@@ -79,7 +77,7 @@ def parse_card(text: bytes | str, source: str) -> Card:
     return parse(Card, text, source)
 
 
-def load(schema: type[S], path: Path) -> S:
+def load[S: Section](schema: type[S], path: Path) -> S:
     """Read a YAML file of at most MAX_BYTES, and validate it against a schema."""
     try:
         with path.open("rb") as file:
@@ -91,7 +89,7 @@ def load(schema: type[S], path: Path) -> S:
         raise InputError(f"{path}: {error.strerror}. Give a card or a run directory.") from None
 
 
-def parse(schema: type[S], text: bytes | str, source: str) -> S:
+def parse[S: Section](schema: type[S], text: bytes | str, source: str) -> S:
     """Validate YAML text against a schema. Error messages call it `source`."""
     try:
         document = yaml.load(text, _TextLoader)

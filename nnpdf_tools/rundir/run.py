@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -31,8 +31,6 @@ from nnpdf_tools.rundir.tables import Grouping, chi2_frame, data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,7 +164,7 @@ class Run:
             key, lambda: np.array([stored.read(p, "replica", [key])[key] for p in paths])
         )
 
-    def _cached(self, name: str, read: Callable[[], T]) -> T:
+    def _cached[T](self, name: str, read: Callable[[], T]) -> T:
         if self._cache.get("state") != (state := self.files.state()):
             self._cache.clear()
             self._cache["state"] = state

@@ -4,14 +4,12 @@ import traceback
 from collections.abc import Callable
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from nnpdf_tools.errors import StageError
 
-T = TypeVar("T")
 
-
-def isolated(function: Callable[..., T], *arguments: Any) -> T:
+def isolated[T](function: Callable[..., T], *arguments: Any) -> T:
     """Call a function in a new process, and return its result.
 
     The process is forked from one that has imported TensorFlow, so it starts at once. It is not a

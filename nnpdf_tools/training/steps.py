@@ -9,7 +9,7 @@ anchor, so one bad step cannot become the expansion point. The pass that gives t
 also gives its exact metrics, and only those decide which weights are kept.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from keras import ops, tree
@@ -22,8 +22,6 @@ from nnpdf_tools.training import backend, genetic, optimizer, stopping
 from nnpdf_tools.training.loss import LossTables, LossTerms, chi2, loss_terms
 from nnpdf_tools.training.model import Nodes, Weights
 from nnpdf_tools.training.problem import Problem
-
-T = TypeVar("T")
 
 
 class TrainState(NamedTuple):
@@ -128,7 +126,9 @@ class _Steps(NamedTuple):
         """
         forms, width, length = self.targets.forms, start.step.shape[0], self.problem.chunk
 
-        def step(_: Tensor, carried: tuple[TrainState, Tensor, T]) -> tuple[TrainState, Tensor, T]:
+        def step[T](
+            _: Tensor, carried: tuple[TrainState, Tensor, T]
+        ) -> tuple[TrainState, Tensor, T]:
             def write(buffer: Tensor, new: Tensor) -> Tensor:
                 return ops.slice_update(buffer, [row, *[0] * len(new.shape[1:])], new)
 

@@ -5,7 +5,6 @@ It is TensorFlow, unless KERAS_BACKEND is jax.
 
 from functools import cache
 from importlib.util import find_spec
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ else:
     from nnpdf_tools.training.backend import with_tensorflow as framework  # type: ignore[no-redef]
 
 import keras  # noqa: E402 (after the framework, which imports it faster)
-
-T = TypeVar("T")
 
 compiled, gradient, repeat = framework.compiled, framework.gradient, framework.repeat
 
@@ -58,11 +55,11 @@ def rounded(array: Array) -> Array:
     return array.astype(keras.config.floatx(), copy=False) if array.dtype.kind == "f" else array
 
 
-def to_device(tree: T) -> T:
+def to_device[T](tree: T) -> T:
     """Turn nested arrays into tensors, in the working precision."""
     return keras.tree.map_structure(lambda array: framework.tensor(rounded(array)), tree)
 
 
-def to_host(tree: T) -> T:
+def to_host[T](tree: T) -> T:
     """Copy nested tensors into numpy arrays."""
     return keras.tree.map_structure(np.array, tree)

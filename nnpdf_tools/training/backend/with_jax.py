@@ -1,14 +1,12 @@
 """The backend's functions, in JAX."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.errors import InputError
-
-T = TypeVar("T")
 
 
 def start() -> list[Any]:
@@ -33,17 +31,17 @@ def tensor(array: Array) -> Tensor:
     return jax.device_put(array)
 
 
-def compiled(function: Callable[..., T]) -> Callable[..., T]:
+def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
     """Compile a function with XLA."""
     return jax.jit(function)
 
 
-def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int) -> T:
     """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return jax.lax.fori_loop(0, times, step, state)
 
 
-def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
+def gradient[T](function: Callable[[T], Any], at: T) -> tuple[T, Any]:
     """Return the gradient of the sum of a function's first result, and all its results."""
 
     def with_results(point: T) -> tuple[Tensor, Any]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ for _name in _unused:
     del sys.modules[_name]
 
 tf.get_logger().setLevel("ERROR")  # it would warn that each methodology compiles anew
-
-T = TypeVar("T")
 
 
 def start() -> list[Any]:
@@ -51,17 +49,17 @@ def tensor(array: Array) -> Tensor:
     return tf.constant(array)
 
 
-def compiled(function: Callable[..., T]) -> Callable[..., T]:
+def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
     """Compile with XLA. Pass large arrays as arguments: captured ones are copied into the code."""
     return tf.function(function, jit_compile=True, autograph=False)
 
 
-def repeat(step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int) -> T:
     """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(n, s)), (0, state))[1]
 
 
-def gradient(function: Callable[[T], Any], at: T) -> tuple[T, Any]:
+def gradient[T](function: Callable[[T], Any], at: T) -> tuple[T, Any]:
     """Return the gradient of the sum of a function's first result, and all its results."""
     with tf.GradientTape() as tape:
         tape.watch(at)

@@ -44,7 +44,7 @@ def evolution_fault(
 
 def broken_sum_rule(xf: Float[Array, "grid parton"], basis: Basis) -> str | None:
     """Name a sum rule that the card imposes, and that the values on the grid do not meet."""
-    rules = basis.normalisation(RESULT_NODES)
+    rules = basis.normalisation(quadrature(RESULT_NODES))
     terms = rules.weights * (_to_quadrature() @ in_components(xf, basis.components)).T
     mixing = np.eye(len(terms)) + rules.others
     sums, sizes = mixing @ terms.sum(axis=1), mixing @ np.abs(terms).sum(axis=1)

@@ -25,7 +25,7 @@ _XLA_FLAGS = (
     # On these shapes YNNPACK is the fastest at matrix products, and slow at all else.
     "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
     # The newer emitters take half as long again to compile, and 400 MB more.
-    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true",
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true,xla_cpu_disable_slp_vectorizer=true",
     # Our sums are short. Splitting each in two gains no precision, and compiles two kernels.
     "--xla_disable_hlo_passes=tree_reduction_rewriter",
 )

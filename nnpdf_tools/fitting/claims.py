@@ -9,7 +9,7 @@ from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.storage.locks import try_lock
 from nnpdf_tools.training.problem import Checkpoint
 
-_STATE_LAYOUT = 1  # raise it with any change to the trainer's state, or to what a step does
+_STATE_LAYOUT = 2  # raise it with any change to the trainer's state, or to what a step does
 
 
 class ClaimedReplicas:

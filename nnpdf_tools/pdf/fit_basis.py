@@ -9,7 +9,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.fitting import BASES, Fitting
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_TO_PARTONS, PARTONS, in_components
-from nnpdf_tools.pdf.sum_rules import Normalisation, SumRule, normalisation
+from nnpdf_tools.pdf.sum_rules import Normalisation, Quadrature, SumRule, normalisation
 
 # Below their thresholds the heavy quarks vanish, and c = cbar unless V15 is fitted.
 _WITHOUT_HEAVY_QUARKS = {
@@ -89,6 +89,6 @@ class Basis:
         """Rotate partons to the flavours."""
         return np.asarray(in_components(xf, self.components) @ np.linalg.inv(self.rotation).T)
 
-    def normalisation(self, nodes: int) -> Normalisation:
-        """Return the sum rules as arrays, for integrals on this many nodes."""
+    def normalisation(self, nodes: Quadrature) -> Normalisation:
+        """Return the sum rules as arrays, for integrals on these nodes."""
         return normalisation(self.components, self.sum_rules, nodes)

@@ -119,6 +119,17 @@ class ReducedData:
             for group, centre in zip(reduction.groups, self._centres, strict=True)
         ]
 
+    @cached_property
+    def centre(self) -> Float[Array, "d"]:
+        """The coordinates of the guess: the groups in turn, each followed by a 0."""
+        return np.concatenate([np.append(centre, 0) for centre in self._centres])
+
+    def whitened(self, shifts: Float[Array, "d n"]) -> Float[Array, "mode n"]:
+        """Express shifts of the coordinates as eigenmodes of the data, of unit variance."""
+        pieces = np.split(shifts, np.cumsum([len(centre) + 1 for centre in self._centres]))
+        groups = zip(self._groups, pieces, strict=False)
+        return np.vstack([part.modes @ piece[:-1] for group, piece in groups for part in group])
+
     def chi2_forms(self, sample: Sample) -> Chi2Forms:
         """Return the matrices G for one replica's pseudodata and split.
 
@@ -134,10 +145,9 @@ class ReducedData:
 
         groups = list(zip(self._groups, map(len, self._centres), strict=True))
         first, second = (tuple(form(*group, subset) for group in groups) for subset in subsets)
-        centre = np.concatenate([np.append(centre, 0) for centre in self._centres])
         points, parts = np.sum(subsets, 1, dtype=float), chain.from_iterable(self._groups)
         expected = sum(part.expected_chi2(sample, subsets[1][part.block.points]) for part in parts)
-        return Chi2Forms(centre, first, second, points, np.array(expected / points[1]))
+        return Chi2Forms(self.centre, first, second, points, np.array(expected / points[1]))
 
 
 def reduce_tables(tables: PackedTables, blocks: Sequence[Int[Array, "point"]]) -> Reduction:

@@ -151,7 +151,9 @@ def _train(
 ) -> list[tuple[int, FoldReplica]]:
     from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 
-    ensemble = Ensemble(tables.with_hadronic(read_setup(path).tables.quadratic), card, width)
+    ensemble = Ensemble(
+        tables.with_hadronic(read_setup(path).tables.quadratic), card, width, folds=True
+    )
     inputs = [ReplicaInput(replica, *folds[fold], fold) for fold, replica in wanted]
     return [
         (given.group, FoldReplica(given.replica, fit.prediction, fit.xf, validation, best or 0))

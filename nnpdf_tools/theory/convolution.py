@@ -57,9 +57,10 @@ class ArrayOps(NamedTuple):
     ops: ModuleType  # numpy, or keras.ops
     constant: Callable[[Tensor], Tensor]  # hides a value from differentiation
     product: Callable[[Tensor, Tensor], Tensor]  # of a fixed matrix and the PDFs
+    take: Callable[[Tensor, Array, int], Tensor]  # rows by number, of which so many are constants
 
 
-_NUMPY = ArrayOps(np, np.asarray, np.matmul)
+_NUMPY = ArrayOps(np, np.asarray, np.matmul, lambda rows, indices, _: rows[indices])
 
 
 class Tangents(NamedTuple):
@@ -96,23 +97,20 @@ def convolve(
 
     The tangents at the PDF itself give its exact value and gradient, with no second pass.
     """
-    ops, constant, product = array_ops
+    ops, constant, product, take = array_ops
     anchor, slopes = tangents or tangents_at(tables, constant(xf), ops)
     f, mirrored = (ops.reshape(pdfs, (-1, xf.shape[-1])) for pdfs in (xf, 2 * xf - anchor))
     parts = [ops.zeros_like(f[:1]), ops.ones_like(f[:1])]
     if tables.linear.shape[0]:  # XLA cannot differentiate an empty product
         parts.append(product(tables.linear, f))
     if slopes:
-        columns = ops.concatenate([forms.columns for forms in tables.quadratic])
-        local = ops.transpose(ops.take(mirrored, columns, axis=0))[:, None]
+        columns = np.concatenate([forms.columns for forms in tables.quadratic])
+        local = ops.transpose(take(mirrored, columns, 0))[:, None]
         blocks = tuple(ops.swapaxes(u, 1, 2) for u in slopes)
         parts.append(ops.transpose(block_product(local, blocks, ops)[:, 0]))
-    # Without the reshape, TensorFlow would gather the sparse gradient once for each part.
-    rows = ops.reshape(ops.concatenate(parts, axis=0), (-1, f.shape[1]))
-    numerator, subtracted, denominator = (
-        ops.take(rows, term, axis=0)
-        for term in (tables.numerator, tables.subtracted, tables.denominator)
-    )
+    rows = ops.concatenate(parts, axis=0)
+    terms = take(rows, tables.terms().ravel(), FIRST_TABLE_ROW)
+    numerator, subtracted, denominator = ops.split(terms, 3)
     return (numerator - ops.abs(subtracted)) / denominator
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.grids import X_GRID
+from nnpdf_tools.replicas.curvature import curvature
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import Sample, draw_sample
 from nnpdf_tools.replicas.seeds import stream
@@ -47,15 +49,21 @@ class FittedReplica:
 
 
 class Ensemble:
-    """Fits replicas with the settings of one card, compiling once."""
+    """Fits replicas with the settings of one card, compiling once.
 
-    def __init__(self, tables: TrainingTables, card: Card, width: int | None = None) -> None:
+    The inputs to one call of `fit` must share their `reduced` data, unless there are `folds`.
+    """
+
+    def __init__(
+        self, tables: TrainingTables, card: Card, width: int | None = None, folds: bool = False
+    ) -> None:
         device = backend.use_device(tables.rank_in_node)
         backend.use_precision(card.double_precision)
         self._card, self._tables = card, tables.full
         self.model = Model(card.parameters, card.fitting, tables.full)
-        self.problem = make_problem(
-            self.model, tables.reduction.tables, card, tables.constraint_sizes
+        self.problem = make_problem(self.model, tables, card)
+        self._curvature = cache(
+            partial(curvature, tables.reduction.tables, self.model.basis.components)
         )
         self.width = width or default_width(self.problem, device)
         if self.width * card.parameters.weights > _MOST_WEIGHTS_IN_A_STACK:
@@ -64,13 +72,17 @@ class Ensemble:
                 f"{_MOST_WEIGHTS_IN_A_STACK:,} weights. Lower --stack-width."
             )
         self.platform = f"{backend.NAME} on a {device}, {self.width} wide"  # what sets the rounding
-        self._trainer = Trainer(self.problem, self.width)
+        self._trainer = Trainer(self.problem, self.width, folds)
 
     def fit(
-        self, inputs: Iterable[ReplicaInput], report: ProgressCallback = lambda _: None
+        self, inputs: Iterable[ReplicaInput | None], report: ProgressCallback = lambda _: None
     ) -> Iterator[FittedReplica]:
-        """Fit the replicas, and yield them in the order in which they stop."""
-        return map(self._finish, self._trainer.train(map(self.task, inputs), report))
+        """Fit the replicas, and yield them in the order in which they stop.
+
+        None among the inputs means that there is no other for now.
+        """
+        tasks = (given and self.task(given) for given in inputs)
+        return map(self._finish, self._trainer.train(tasks, report))
 
     def unfinished(self) -> list[tuple[ReplicaInput, Checkpoint]]:
         """Return the replicas still in training, with their progress. Call this from `report`."""
@@ -84,6 +96,7 @@ class Ensemble:
             forms=given.reduced.chi2_forms(sample),
             weights=given.start or self.model.draw_weights(seed, given.replica),
             key=int(stream(seed, "steps", given.replica).integers(2**31)),
+            curvature=partial(self._curvature, given.reduced),
             progress=given.progress,
         )
 

@@ -3,12 +3,14 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from keras import ops
 
-from nnpdf_tools.arrays import Float, Tensor
+from nnpdf_tools.arrays import Array, Float, Int, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Multiplier
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import ArrayOps, PackedTables, Tangents, block_product, convolve
+from nnpdf_tools.training import backend
 
 _ELU_ALPHA = 1e-7
 
@@ -24,6 +26,18 @@ class LossTables(NamedTuple):
     transposed: Float[Tensor, "column row"]  # of `tables.linear`
     positivity: Float[Tensor, "constrained_point set"]  # 1 where a point belongs to a set
     integrability: Float[Tensor, "constrained_point set"]
+
+
+def with_indices(on_device: LossTables, on_host: LossTables) -> LossTables:
+    """Return the device's tables with the host's row and column numbers, as `loss_terms` needs."""
+    tables, host = on_device.tables, on_host.tables
+    quadratic = (
+        ours._replace(columns=theirs.columns)
+        for ours, theirs in zip(tables.quadratic, host.quadratic, strict=True)
+    )
+    return on_device._replace(
+        tables=host._replace(linear=tables.linear, quadratic=tuple(quadratic))
+    )
 
 
 class LossTerms(NamedTuple):
@@ -49,21 +63,33 @@ def loss_terms(
     Each replica may have several candidate PDFs, one after another.
     """
     replicas, coordinates = forms.centre.shape
-    array_ops = ArrayOps(ops, ops.stop_gradient, partial(_product, objective.transposed))
+    array_ops = ArrayOps(
+        ops, ops.stop_gradient, partial(fixed_product, objective.transposed), _take
+    )
     predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), array_ops, tangents))
     predicted = ops.reshape(predicted, (replicas, -1, predicted.shape[1]))
     shift = predicted[:, :, :coordinates] - forms.centre[:, None]
     training = ops.reshape(chi2(shift, forms.training), (-1,))
     scaled = multipliers[:, None] * predicted[:, :, coordinates:]
     scaled = ops.reshape(scaled, (xf.shape[0], multipliers.shape[1]))
+    positivity, penalty = constraint_terms(scaled, objective.positivity, objective.integrability)
+    return LossTerms(
+        training + penalty, training, positivity, ops.reshape(shift, (-1, coordinates))
+    )
+
+
+def constraint_terms(
+    scaled: Float[Tensor, "replica constrained_point"],
+    positivity: Float[Tensor, "constrained_point set"],
+    integrability: Float[Tensor, "constrained_point set"],
+) -> tuple[Float[Tensor, "replica set"], Float[Tensor, "replica"]]:
+    """Return each positivity set's term, and the sum of all the constraints' terms, from lambda O."""
     elu = ops.where(scaled < 0, -scaled, _ELU_ALPHA * ops.expm1(-ops.maximum(scaled, 0)))
-    positivity = ops.matmul(elu, objective.positivity)
-    integrability = ops.square(scaled * ops.sum(objective.integrability, axis=1))
-    loss = training + ops.sum(positivity, axis=1) + ops.sum(integrability, axis=1)
-    return LossTerms(loss, training, positivity, ops.reshape(shift, (-1, coordinates)))
+    each = elu * ops.sum(positivity, axis=1) + ops.square(scaled * ops.sum(integrability, axis=1))
+    return ops.matmul(elu, positivity), ops.sum(each, axis=1)
 
 
-def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
+def fixed_product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
     """Return matrix @ f. On a CPU, its gradient is twice as fast from a stored transpose."""
 
     @ops.custom_gradient
@@ -74,6 +100,32 @@ def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replic
         return ops.matmul(matrix, f), backwards
 
     return product(f)
+
+
+def _take(
+    rows: Float[Tensor, "row replica"], indices: Int[Array, "taken"], constant: int
+) -> Tensor:
+    """Return rows[indices]. The first `constant` rows get no gradient.
+
+    The usual gradient scatters, and a GPU then adds in an order that changes from run to run.
+    This one gathers each row's copies, and adds them in a fixed order.
+    """
+    counted = np.flatnonzero(indices >= constant)
+    counted = counted[np.argsort(indices[counted], kind="stable")]
+    row = indices[counted]
+    copy = np.arange(len(row)) - np.searchsorted(row, row)
+    copies = np.full((copy.max(initial=0) + 1, rows.shape[0]), len(indices), np.int32)
+    copies[copy, row] = counted
+
+    @ops.custom_gradient
+    def take(rows: Tensor) -> tuple[Tensor, Any]:
+        def backwards(upstream: Tensor) -> Tensor:
+            padded = ops.concatenate([upstream, ops.zeros_like(upstream[:1])])
+            return ops.sum(backend.gather(padded, copies), axis=0)
+
+        return backend.gather(rows, indices), backwards
+
+    return take(rows)
 
 
 def chi2(

@@ -13,7 +13,13 @@ from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.pdf.feature_scaling import feature_scaling
 from nnpdf_tools.pdf.fit_basis import Basis
-from nnpdf_tools.pdf.sum_rules import RESULT_NODES, TRAINING_NODES, Normalisation
+from nnpdf_tools.pdf.sum_rules import (
+    RESULT_NODES,
+    TRAINING_NODES,
+    Normalisation,
+    quadrature,
+    trapezoids,
+)
 from nnpdf_tools.replicas.seeds import stream
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.training import backend
@@ -31,8 +37,9 @@ class Weights(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """The x values that the model runs on, with those of the sum rules last."""
+    """The x values that the model runs on. The PDF is wanted at the first, and summed on the last."""
 
+    x: Float[Tensor, "x"]  # those at which it is wanted
     inputs: Float[Tensor, "input node"]  # feature scaling adds x = 1 at the end
     logs: Float[Tensor, "2 node"]  # ln x and ln(1 - x)
     rules: Normalisation
@@ -66,11 +73,20 @@ class Model:
 
     def nodes(self, x: Float[Array, "x"], count: int = TRAINING_NODES) -> Nodes:
         """Prepare the model's inputs at these x, followed by `count` nodes for the sum rules."""
-        rules = self.basis.normalisation(count)
-        x = np.concatenate([x, rules.x])
+        rules = self.basis.normalisation(quadrature(count))
+        return self._nodes(x, np.concatenate([x, rules.x]), rules)
+
+    def few_nodes(self, x: Float[Array, "x"]) -> Nodes:
+        """Prepare the model's inputs at these x, which also serve for rough sum rules."""
+        rules = self.basis.normalisation(trapezoids(x))
+        return self._nodes(x, rules.x, rules)
+
+    def _nodes(
+        self, wanted: Float[Array, "x"], x: Float[Array, "node"], rules: Normalisation
+    ) -> Nodes:
         logs = np.stack([np.log(x), np.log1p(-x, where=x < 1, out=np.full_like(x, _LOG_OF_ZERO))])
         inputs = self._scaling(np.append(x, 1))[None] if self._scaling else np.stack([x, logs[0]])
-        return Nodes(inputs, logs, rules)
+        return Nodes(wanted, inputs, logs, rules)
 
     def dropout(
         self, weights: Weights, nodes: Nodes, key: Int[Tensor, "replica"], step: Tensor
@@ -81,7 +97,7 @@ class Model:
         as the thousands of nodes of a plain integral would.
         """
         rate, units = self.settings.dropout, weights.layers[2 * dropout_layer(self.settings) + 1]
-        first = nodes.logs.shape[1] - nodes.rules.x.shape[0]
+        first = nodes.x.shape[0]
         kept = backend.floats(uniform(key, step, 0, (*units.shape[1:], first)) >= rate) / (1 - rate)
         spared = backend.floats(ops.ones((*units.shape, nodes.inputs.shape[1] - first)))
         return ops.concatenate([kept, spared], axis=3)
@@ -90,19 +106,24 @@ class Model:
         self, weights: Weights, nodes: Nodes, dropout: Tensor | None = None
     ) -> Float[Tensor, "replica component x"]:
         """Return the normalised PDF in the evolution basis, at the x that `nodes` was made for."""
+        return normalised(*self.unnormalised(weights, nodes, dropout), nodes.rules)
+
+    def unnormalised(
+        self, weights: Weights, nodes: Nodes, dropout: Tensor | None = None
+    ) -> tuple[Float[Tensor, "replica component x"], Float[Tensor, "replica component"]]:
+        """Return the PDF without the factors A, and its integrals for the sum rules."""
         network = run_network(self.settings, weights.layers, nodes.inputs, dropout)
         if self._scaling:
             network = network[:, :, :-1] - network[:, :, -1:]
-        alpha, beta = weights.exponents[:, :, :1], weights.exponents[:, :, 1:]
+        exponents = weights.exponents
+        if not self._trainable.any():
+            exponents = ops.stop_gradient(exponents)
+        alpha, beta = exponents[:, :, :1], exponents[:, :, 1:]
         unnormalised = ops.exp((1 - alpha) * nodes.logs[0] + beta * nodes.logs[1]) * network
         if not np.array_equal(self.basis.rotation, np.eye(len(self.basis.rotation))):
             unnormalised = ops.matmul(backend.rounded(self.basis.rotation), unnormalised)
-        rules = nodes.rules
-        first = nodes.logs.shape[1] - rules.x.shape[0]
-        integrals = ops.sum(unnormalised[:, :, first:] * rules.weights, axis=2)
-        wanted = rules.target - ops.sum(rules.others * integrals[:, None], axis=2)
-        norm = wanted / (rules.has_rule * integrals + (1 - rules.has_rule))
-        return norm[:, :, None] * unnormalised[:, :, :first]
+        summed = unnormalised[:, :, -nodes.rules.x.shape[0] :] * nodes.rules.weights
+        return unnormalised[:, :, : nodes.x.shape[0]], ops.sum(summed, axis=2)
 
     def penalty(self, weights: Weights) -> Float[Tensor, "replica"] | float:
         """Return the regulariser's term in the loss: l1 sum |w| + l2 sum w^2 over the kernels."""
@@ -118,3 +139,13 @@ class Model:
         stack_of_one = Weights(tuple(w[None] for w in weights.layers), weights.exponents[None])
         xf = self.xf(*backend.to_device((stack_of_one, self.nodes(x, count))))
         return np.asarray(xf, float)[0].T
+
+
+def normalised(
+    xf: Float[Tensor, "replica component x"],
+    integrals: Float[Tensor, "replica component"],
+    rules: Normalisation,
+) -> Float[Tensor, "replica component x"]:
+    """Scale a PDF with these integrals so that it meets the sum rules."""
+    wanted = rules.target - ops.sum(rules.others * integrals[:, None], axis=2)
+    return (wanted / (rules.has_rule * integrals + (1 - rules.has_rule)))[:, :, None] * xf

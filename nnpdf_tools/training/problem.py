@@ -1,5 +1,6 @@
 """What goes into the trainer, and what comes out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER, Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.replicas.reduction import Chi2Forms
-from nnpdf_tools.theory.convolution import PackedTables
+from nnpdf_tools.replicas.tables import TrainingTables
 from nnpdf_tools.training.loss import LossTables, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
+from nnpdf_tools.training.surrogate import SurrogateTables, has_surrogate, surrogate_tables
 
 _CHUNK = 25  # steps
 # With more weights, a copy for each step is too large, and the net costs as much as exact tables.
@@ -27,6 +29,7 @@ class Problem:
     schedule: Float[Array, "constrained_point 2"]  # the first lambda, and its factor
     chunk: int  # how many steps are judged together
     linearised: bool  # whether steps use the hadronic tables to first order
+    surrogate: SurrogateTables | None  # if settled replicas may step on it
 
     @property
     def settings(self) -> Parameters:
@@ -60,6 +63,7 @@ class Task:
     forms: Chi2Forms
     weights: Weights
     key: int  # of the random numbers in dropout and mutations
+    curvature: Callable[[], Float[Array, "column column"]]  # of `replicas.curvature`
     progress: Checkpoint | None = None
 
 
@@ -76,14 +80,12 @@ class TrainingResult:
     history: Float[Array, "hundred 2"]  # the same, at the last step of every hundred
 
 
-def make_problem(
-    model: Model, tables: PackedTables, card: Card, constraint_sizes: Int[Array, "set"]
-) -> Problem:
-    """Set up the loss and the schedule of the multipliers, and choose exact or linearised steps.
+def make_problem(model: Model, training: TrainingTables, card: Card) -> Problem:
+    """Set up the loss and the schedule of the multipliers, and choose the kinds of step.
 
-    `constraint_sizes` counts the points of each positivity and integrability set. A set that is not
-    in the card gets lambda = 0.
+    A positivity or integrability set that is not in the card gets lambda = 0.
     """
+    tables, constraint_sizes = training.reduction.tables, training.constraint_sizes
     settings, positive = model.settings, len(card.positivity.posdatasets)
     schedules = np.zeros((len(constraint_sizes), 2))
     for number, constraint in enumerate(card.constraints):
@@ -92,7 +94,7 @@ def make_problem(
     membership = np.repeat(np.eye(len(schedules)), constraint_sizes, axis=0)
     objective = LossTables(tables, tables.linear.T, *np.split(membership, [positive], axis=1))
     is_large = settings.weights > _LARGE_NETWORK
-    # Dropout and mutations move the PDF too far in each step for a first-order expansion.
+    # Dropout and mutations move the PDF too far in each step for an expansion.
     exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large
     return Problem(
         model,
@@ -100,4 +102,7 @@ def make_problem(
         membership @ schedules,
         chunk=1 if is_large else _CHUNK,
         linearised=bool(tables.quadratic and not exact),
+        surrogate=surrogate_tables(model, objective, training.full)
+        if not exact and has_surrogate(objective)
+        else None,
     )

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops, tree
 
-from nnpdf_tools.arrays import Float, Int, Tensor
+from nnpdf_tools.arrays import Bool, Float, Int, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.theory.convolution import Tangents, tangents_at
 from nnpdf_tools.training import backend, genetic, optimizer, stopping
-from nnpdf_tools.training.loss import LossTables, LossTerms, chi2, loss_terms
+from nnpdf_tools.training.loss import LossTables, LossTerms, chi2, loss_terms, with_indices
 from nnpdf_tools.training.model import Nodes, Weights
 from nnpdf_tools.training.problem import Problem
 
@@ -33,7 +33,7 @@ class TrainState(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """The weights around which the hadronic tables are expanded, with their step and lambdas."""
+    """The weights around which the loss is expanded, with their step and lambdas."""
 
     weights: Weights
     step: Int[Tensor, "replica"]
@@ -45,6 +45,7 @@ class SlotState(NamedTuple):
 
     train_state: TrainState
     anchor: Anchor
+    near: Anchor  # where the next surrogate is made
     early_stopping: stopping.EarlyStoppingState
     best: Weights  # the very weights that early stopping found best
     chi2: Float[Tensor, "replica 2"]  # per point, of the last step that was judged
@@ -64,7 +65,9 @@ def initial_state(problem: Problem, weights: Weights) -> SlotState:
         weights, optimizer.initial_optimizer_state(problem.settings.optimizer, weights), step
     )
     anchor = Anchor(weights, step, problem.schedule[:, 0])
-    return SlotState(train_state, anchor, stopping.initial_early_stopping(), weights, np.zeros(2))
+    return SlotState(
+        train_state, anchor, anchor, stopping.initial_early_stopping(), weights, np.zeros(2)
+    )
 
 
 def hundred_steps(
@@ -75,9 +78,14 @@ def hundred_steps(
     shared: tuple[LossTables, Nodes],
 ) -> SlotState:
     """Advance every replica of the stack by a hundred steps, with fixed multipliers."""
-    steps = _Steps(problem, targets, multipliers, *shared)
+    steps = _Steps(
+        problem, targets, multipliers, with_indices(shared[0], problem.objective), shared[1]
+    )
     chunk = steps.linearised if problem.linearised else steps.exact
-    return backend.repeat(lambda _, s: chunk(s), state, STEPS_PER_MULTIPLIER // problem.chunk)
+    state = backend.repeat(lambda _, s: chunk(s), state, STEPS_PER_MULTIPLIER // problem.chunk)
+    return state._replace(
+        near=Anchor(state.train_state.weights, state.train_state.step, multipliers)
+    )
 
 
 class _Steps(NamedTuple):
@@ -96,7 +104,7 @@ class _Steps(NamedTuple):
         best = _weights_at(
             weights, ops.maximum(early_stopping.best_step - start.train_state.step, 0)
         )
-        return _with_best(start, early_stopping, best)._replace(
+        return with_best(start, early_stopping, best)._replace(
             train_state=train_state, chi2=metrics.chi2[:, -1]
         )
 
@@ -107,7 +115,7 @@ class _Steps(NamedTuple):
         tangents = tangents_at(self.objective.tables, ops.transpose(xf), ops)
         terms = self._replace(multipliers=anchor.multipliers)._evaluate(anchor.weights, tangents)
         exact = self._metrics(anchor.step, terms)
-        now = _with_best(start, self._judge_each(start.early_stopping, exact), anchor.weights)
+        now = with_best(start, self._judge_each(start.early_stopping, exact), anchor.weights)
 
         train_state, weights, metrics = self._take_chunk(start.train_state, tangents)
         # The next anchor is the step that seems a new best, or else the one of lowest loss.
@@ -152,10 +160,7 @@ class _Steps(NamedTuple):
             return TrainState(weights, now.optimizer_state, now.step + 1), terms
         mask = model.dropout(now.weights, self.nodes, key, now.step) if settings.dropout else None
         grads, terms = backend.gradient(lambda w: self._evaluate(w, tangents, mask), now.weights)
-        weights, optimizer_state = optimizer.update(
-            settings.optimizer, now.weights, grads, now.optimizer_state, now.step
-        )
-        after = TrainState(model.constrained(weights, now.weights), optimizer_state, now.step + 1)
+        after = descended(self.problem, now, grads)
         return after, terms if mask is None else self._evaluate(now.weights)
 
     def _evaluate(
@@ -173,13 +178,10 @@ class _Steps(NamedTuple):
 
         width, length = first.shape[0], terms.loss.shape[0] // first.shape[0]
         forms, terms = self.targets.forms, tree.map_structure(by_replica, terms)
-        validation = chi2(terms.shift, forms.validation)
-        return stopping.StepMetrics(
-            step=first[:, None] + ops.arange(length, dtype="int32"),
-            loss=terms.loss,
-            monitored=validation + ops.sum(terms.positivity, axis=2),
-            chi2=ops.stack([terms.chi2_training, validation], 2) / forms.points[:, None],
-            is_positive=ops.all(terms.positivity < self.problem.settings.positivity.threshold, 2),
+        both = ops.stack([terms.chi2_training, chi2(terms.shift, forms.validation)], axis=2)
+        steps = first[:, None] + ops.arange(length, dtype="int32")
+        return step_metrics(
+            self.problem, steps, terms.loss, both, terms.positivity, forms.points[:, None]
         )
 
     def _judge_each(
@@ -200,14 +202,46 @@ def _weights_at(buffers: Weights, index: Int[Tensor, "replica"]) -> Weights:
     return tree.map_structure(lambda buffer: ops.take(buffer, rows, axis=0), buffers)
 
 
-def _with_best(
+def with_best(
     state: SlotState, early_stopping: stopping.EarlyStoppingState, weights: Weights
 ) -> SlotState:
     """Store the early-stopping state, and `weights` for each replica that has a new best step."""
     is_new = early_stopping.best_step != state.early_stopping.best_step
-    best = tree.map_structure(
-        lambda new, old: ops.where(optimizer.per_replica(is_new, old), new, old),
-        weights,
-        state.best,
+    return state._replace(early_stopping=early_stopping, best=where(is_new, weights, state.best))
+
+
+def where[T](condition: Bool[Tensor, "replica"], these: T, others: T) -> T:
+    """Choose between two nests of tensors, replica by replica."""
+    return tree.map_structure(
+        lambda this, other: ops.where(optimizer.per_replica(condition, other), this, other),
+        these,
+        others,
     )
-    return state._replace(early_stopping=early_stopping, best=best)
+
+
+def descended(problem: Problem, now: TrainState, gradients: Weights) -> TrainState:
+    """Return the state after the optimiser's step with these gradients."""
+    weights, optimizer_state = optimizer.update(
+        problem.settings.optimizer, now.weights, gradients, now.optimizer_state, now.step
+    )
+    return TrainState(
+        problem.model.constrained(weights, now.weights), optimizer_state, now.step + 1
+    )
+
+
+def step_metrics(
+    problem: Problem,
+    step: Int[Tensor, "*step"],
+    loss: Float[Tensor, "*step"],
+    chi2: Float[Tensor, "*step 2"],
+    positivity: Float[Tensor, "*step set"],
+    points: Float[Tensor, "*step 2"],
+) -> stopping.StepMetrics:
+    """Return what early stopping looks at. `chi2` and `points` are of training and validation."""
+    return stopping.StepMetrics(
+        step=step,
+        loss=loss,
+        monitored=chi2[..., 1] + ops.sum(positivity, axis=-1),
+        chi2=chi2 / points,
+        is_positive=ops.all(positivity < problem.settings.positivity.threshold, axis=-1),
+    )

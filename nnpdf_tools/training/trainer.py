@@ -1,8 +1,16 @@
-"""The training loop: each slot of a stack trains one replica, and takes the next when it stops."""
+"""The training loop: each slot of a stack trains one replica, and takes the next when it stops.
 
+There are two stacks. A replica starts in that of direct steps, and moves to that of the surrogate
+when its chi2 has settled. If the surrogate proves wrong in a round, the replica goes back, and
+takes those steps again. All of this follows from the replica's own numbers alone.
+"""
+
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from keras import tree
@@ -11,15 +19,30 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.training import backend, stopping
 from nnpdf_tools.training.problem import Checkpoint, Problem, Task, TrainingResult
+from nnpdf_tools.training.stack import Stack, of_slot
 from nnpdf_tools.training.steps import SlotState, Targets, hundred_steps, initial_state
+from nnpdf_tools.training.surrogate_steps import HUNDREDS_IN_A_ROUND, surrogate_round
 
-# Called every hundred steps with the epoch of the oldest task. It returns True to pause training.
+# Called after each round with the epoch of the oldest task. It returns True to pause training.
 ProgressCallback = Callable[[int], bool | None]
 
+_SETTLED = float(
+    os.environ.get("SE", 0.02)
+)  # the change of the training chi2 in a hundred steps, relative to it
+_TOLERANCE = float(
+    os.environ.get("TO", 0.01)
+)  # of the surrogate's training chi2, relative to the true one
+_WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = int(os.environ.get("WA", 1)), 3
+STATS = dict(direct=0, surrogate=0, failed=0, errors=[], slots_d=0, slots_s=0)
 
-class _Slot(NamedTuple):
-    label: Any
+
+@dataclass
+class _Running:
+    """A task in training."""
+
+    task: Task
     history: list[Float[Array, "2"]]
+    wait: int  # how many settled hundreds of direct steps it needs before the surrogate
 
 
 def default_width(problem: Problem, device: str) -> int:
@@ -38,80 +61,144 @@ def default_width(problem: Problem, device: str) -> int:
 
 
 class Trainer:
-    """Trains tasks `width` at a time. One compilation serves every call of `train`."""
+    """Trains tasks `width` at a time. One compilation serves every call of `train`.
 
-    def __init__(self, problem: Problem, width: int) -> None:
-        self._problem, self._width = problem, width
+    All the tasks must have the same curvature, unless there are `folds`.
+    """
+
+    def __init__(self, problem: Problem, width: int, folds: bool = False) -> None:
+        self._problem, self._folds = problem, folds
         nodes = problem.model.nodes(problem.objective.tables.x)
         self._shared = backend.to_device((problem.objective, nodes))
-        self._advance = backend.compiled(partial(hundred_steps, problem))
-        self._slots: dict[int, _Slot] = {}
-        self._state: Any = None
+        self._direct_steps = backend.compiled(partial(hundred_steps, problem))
+        self._surrogate_steps = backend.compiled(partial(surrogate_round, problem))
+        self._direct, self._settled = Stack[_Running](width), Stack[_Running](width)
+        self._waiting: deque[tuple[_Running, SlotState]] = deque()  # for a slot of their stack
+        self._curvature: Any = None
 
     def train(
-        self, tasks: Iterable[Task], report: ProgressCallback = lambda _: None
+        self, tasks: Iterable[Task | None], report: ProgressCallback = lambda _: None
     ) -> Iterator[TrainingResult]:
         """Train the tasks, and yield each result when its task stops.
 
-        A task is taken from `tasks` only when a slot is free.
+        A task is taken from `tasks` only when a slot is free. None means that there is none for now.
         """
-        waiting, slots, targets, on_device = iter(tasks), self._slots, None, None
-        slots.clear()
+        new, direct, settled = iter(tasks), self._direct, self._settled
+        for earlier in (direct.replicas, settled.replicas, self._waiting):
+            earlier.clear()
+        self._curvature = None
         while True:
-            for index in range(self._width):
-                if index not in slots and (task := next(waiting, None)) is not None:
-                    slots[index], state = self._start(task)
-                    self._state = _put(self._state, index, state, self._width)
-                    target = Targets(task.forms, np.array(task.key, np.int32))
-                    targets, on_device = _put(targets, index, target, self._width), None
-            if not slots:
+            self._seat_waiting()
+            while not (settled.is_full or direct.is_full) and (task := next(new, None)):
+                self._waiting.append(self._start(task))
+                self._seat_waiting()
+            if direct.replicas and not settled.is_full:
+                yield from self._take_direct_steps()
+            elif settled.replicas:
+                yield from self._take_surrogate_steps()
+            else:
                 return
-            on_device = on_device or backend.to_device(targets)
-            multipliers = self._problem.multipliers(self._state.train_state.step)
-            state, multipliers = backend.to_device((self._state, multipliers))
-            state = backend.to_host(self._advance(state, on_device, multipliers, self._shared))
-            self._state = state
-            for index in sorted(slots):
-                if state.early_stopping.stop_step[index] == stopping.NEVER:
-                    slots[index].history.append(state.chi2[index].copy())
-                else:
-                    yield _outcome(slots.pop(index), _take(state, index))
-            hundreds = max((len(slot.history) for slot in slots.values()), default=0)
-            if report(STEPS_PER_MULTIPLIER * hundreds):
+            everyone = [*direct.replicas.values(), *settled.replicas.values()]
+            everyone += [running for running, _ in self._waiting]
+            if report(STEPS_PER_MULTIPLIER * max((len(r.history) for r in everyone), default=0)):
                 return
 
     def unfinished(self) -> Iterator[tuple[Any, Checkpoint]]:
         """Yield the label and the progress of each running task. Call this from `report`."""
-        for index, slot in self._slots.items():
-            state = tree.flatten(_take(self._state, index))
-            yield slot.label, Checkpoint(state, np.array(slot.history))
+        stacks = (self._direct, self._settled)
+        seated = [
+            (r, stack.state_of(slot)) for stack in stacks for slot, r in stack.replicas.items()
+        ]
+        for running, state in [*seated, *self._waiting]:
+            arrays = tree.flatten((state, np.array(running.wait)))
+            yield running.task.label, Checkpoint(arrays, np.reshape(running.history, (-1, 2)))
 
-    def _start(self, task: Task) -> tuple[_Slot, SlotState]:
-        state = initial_state(self._problem, task.weights)
+    def _start(self, task: Task) -> tuple[_Running, SlotState]:
+        first = initial_state(self._problem, task.weights), np.array(_WAIT_AT_FIRST)
         if task.progress is None:
-            return _Slot(task.label, []), state
-        saved = tree.pack_sequence_as(state, task.progress.state)
-        typed = tree.map_structure(lambda new, like: np.asarray(new, like.dtype), saved, state)
-        return _Slot(task.label, list(task.progress.history)), typed
+            return _Running(task, [], _WAIT_AT_FIRST), first[0]
+        saved = tree.pack_sequence_as(first, task.progress.state)
+        state, wait = tree.map_structure(
+            lambda new, like: np.asarray(new, like.dtype), saved, first
+        )
+        return _Running(task, list(task.progress.history), int(wait)), state
+
+    def _seat_waiting(self) -> None:
+        for _ in range(len(self._waiting)):
+            running, state = self._waiting.popleft()
+            task, stack = running.task, self._direct if running.wait else self._settled
+            if stack.is_full:
+                self._waiting.append((running, state))
+                continue
+            fixed: tuple[Any, ...] = (Targets(task.forms, np.array(task.key, np.int32)),)
+            if stack is self._settled and self._folds:
+                fixed += (self._curvature_of(task),)
+            elif stack is self._settled and self._curvature is None:
+                self._curvature = backend.to_device(self._curvature_of(task)[None])
+            stack.add(running, state, fixed)
+
+    def _curvature_of(self, task: Task) -> Float[Array, "measured_column measured_column"]:
+        assert self._problem.surrogate is not None, "or no task would have settled"
+        columns = self._problem.surrogate.measured.ravel()
+        return task.curvature()[np.ix_(columns, columns)]
+
+    @cached_property
+    def _shared_by_surrogates(self) -> Any:
+        return *self._shared, backend.to_device(self._problem.surrogate)
+
+    def _take_direct_steps(self) -> Iterator[TrainingResult]:
+        stack = self._direct
+        state, (targets,) = stack.on_device()
+        multipliers = self._problem.multipliers(np.asarray(state.train_state.step))
+        state = self._direct_steps(state, targets, backend.to_device(multipliers), self._shared)
+        STATS["direct"] += len(stack.replicas)
+        STATS["slots_d"] += stack.width
+        yield from self._record(stack, state, 1)
+        if self._problem.surrogate is None:
+            return
+        for slot, running in sorted(stack.replicas.items()):
+            chi2 = [training for training, _ in running.history[-2:]]
+            if len(chi2) == 2 and abs(chi2[1] - chi2[0]) < _SETTLED * chi2[1]:
+                running.wait -= 1
+            if not running.wait:
+                self._waiting.append((stack.replicas.pop(slot), stack.state_of(slot)))
+
+    def _take_surrogate_steps(self) -> Iterator[TrainingResult]:
+        stack = self._settled
+        before, (targets, *own) = stack.on_device()
+        steps = STEPS_PER_MULTIPLIER * np.arange(HUNDREDS_IN_A_ROUND)[:, None] + np.asarray(
+            before.train_state.step
+        )
+        multipliers = backend.to_device(np.stack(list(map(self._problem.multipliers, steps))))
+        state, error = self._surrogate_steps(
+            before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
+        )
+        STATS["surrogate"] += len(stack.replicas) * HUNDREDS_IN_A_ROUND
+        STATS["slots_s"] += stack.width * HUNDREDS_IN_A_ROUND
+        STATS["errors"] += list(np.asarray(error)[list(stack.replicas)])
+        for slot in np.flatnonzero(~(np.asarray(error) < _TOLERANCE)).tolist():
+            if running := stack.replicas.pop(slot, None):
+                STATS["failed"] += 1
+                running.wait = _WAIT_AFTER_AN_ERROR
+                self._waiting.append((running, of_slot(before, slot)))
+        yield from self._record(stack, state, HUNDREDS_IN_A_ROUND)
+
+    def _record(
+        self, stack: Stack[_Running], state: SlotState, hundreds: int
+    ) -> Iterator[TrainingResult]:
+        """Take the stack's state after a round, and yield the replicas that have stopped."""
+        stack.update(state)
+        stop_step, chi2 = backend.to_host((state.early_stopping.stop_step, state.chi2))
+        for slot, running in sorted(stack.replicas.items()):
+            running.history += [chi2[slot]] * hundreds
+            if stop_step[slot] != stopping.NEVER:
+                yield _outcome(stack.replicas.pop(slot), stack.state_of(slot))
 
 
-def _put(stack: Any, index: int, single: Any, width: int) -> Any:
-    """Write one replica's arrays into a slot. The first replica fills all, so none is empty."""
-    if stack is None:
-        return tree.map_structure(lambda array: np.stack([backend.rounded(array)] * width), single)
-    for stacked, array in zip(tree.flatten(stack), tree.flatten(single), strict=True):
-        stacked[index] = array
-    return stack
-
-
-def _take(stack: SlotState, index: int) -> SlotState:
-    return tree.map_structure(lambda array: np.array(array[index]), stack)
-
-
-def _outcome(slot: _Slot, state: SlotState) -> TrainingResult:
+def _outcome(running: _Running, state: SlotState) -> TrainingResult:
     early_stopping = state.early_stopping
     return TrainingResult(
-        label=slot.label,
+        label=running.task.label,
         status=stopping.status(early_stopping),
         weights=state.best,
         best_epoch=None
@@ -119,5 +206,7 @@ def _outcome(slot: _Slot, state: SlotState) -> TrainingResult:
         else int(early_stopping.best_step),
         stop_epoch=int(early_stopping.stop_step),
         chi2=early_stopping.chi2,
-        history=np.reshape(slot.history, (-1, 2)),
+        history=np.reshape(
+            running.history[: early_stopping.stop_step // STEPS_PER_MULTIPLIER], (-1, 2)
+        ),
     )

@@ -24,6 +24,7 @@ else:
 import keras  # noqa: E402 (after the framework, which imports it faster)
 
 compiled, gradient, repeat = framework.compiled, framework.gradient, framework.repeat
+gather = framework.gather
 
 
 @cache

@@ -36,7 +36,7 @@ def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
     return jax.jit(function)
 
 
-def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int | Tensor) -> T:
     """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return jax.lax.fori_loop(0, times, step, state)
 
@@ -49,3 +49,8 @@ def gradient[T](function: Callable[[T], Any], at: T) -> tuple[T, Any]:
         return results[0].sum(), results
 
     return jax.grad(with_results, has_aux=True)(at)
+
+
+def gather(rows: Tensor, indices: Array | Tensor) -> Tensor:
+    """Return rows[indices], for indices that are in range and not negative."""
+    return jax.numpy.take(rows, indices, axis=0, mode="clip")

@@ -54,7 +54,7 @@ def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
-def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int) -> T:
+def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int | Tensor) -> T:
     """Run `state = step(n, state)` for n = 0 to times - 1, as a loop that can be compiled."""
     return tf.while_loop(lambda n, _: n < times, lambda n, s: (n + 1, step(n, s)), (0, state))[1]
 
@@ -64,4 +64,9 @@ def gradient[T](function: Callable[[T], Any], at: T) -> tuple[T, Any]:
     with tf.GradientTape() as tape:
         tape.watch(at)
         results = function(at)
-    return tape.gradient(results[0], at), results
+    return tape.gradient(results[0], at, unconnected_gradients="zero"), results
+
+
+def gather(rows: Tensor, indices: Array | Tensor) -> Tensor:
+    """Return rows[indices], for indices that are in range and not negative."""
+    return tf.gather(rows, indices)

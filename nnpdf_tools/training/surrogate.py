@@ -1,0 +1,210 @@
+"""A surrogate of the loss near a PDF a, whose cost does not grow with the data.
+
+    chi2(f) = chi2(a) + g.(f - a) + c (f - a).H.(f - a)
+
+The value and the gradient g at a are the replica's own, for training and for validation. The
+curvature H is that of all the data, and c is the share of them in each subset. The constraints are
+not approximated, except that hadronic ones are taken to first order. The sum rules are integrated
+roughly, on the nodes of the tables, and corrected by the difference at a.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from keras import ops
+
+from nnpdf_tools.arrays import Array, Float, Int, Tensor
+from nnpdf_tools.replicas.reduction import Chi2Forms
+from nnpdf_tools.theory.convolution import (
+    FIRST_TABLE_ROW,
+    UNIT_ROW,
+    ZERO_ROW,
+    PackedTables,
+    Tangents,
+)
+from nnpdf_tools.training import backend
+from nnpdf_tools.training.loss import LossTables, constraint_terms, fixed_product, loss_terms
+from nnpdf_tools.training.model import Model, Nodes, Weights, normalised
+
+# A subset's curvature is at most H. With less than half of that, steps could overshoot and grow.
+_LEAST_TRAINING_SHARE = 0.6
+
+
+class SurrogateTables(NamedTuple):
+    """What the surrogates of all replicas share. Columns go by component, and then by x.
+
+    The constrained points are reordered: the linear ones, and then the hadronic ones.
+    """
+
+    nodes: Nodes
+    measured: Int[Tensor, "component measured_x"]  # the tables' columns from the data's least x on
+    order: Int[Tensor, "constrained_point"]
+    linear: Float[Tensor, "linear_point column"]
+    transposed: Float[Tensor, "column linear_point"]
+    slopes: Int[Tensor, "hadronic_point column"]  # places in the tangents, or past them for a 0
+    positivity: Float[Tensor, "constrained_point set"]
+    integrability: Float[Tensor, "constrained_point set"]
+
+
+class Expansion(NamedTuple):
+    """What a replica's surrogate knows of the PDF a."""
+
+    xf: Float[Tensor, "replica measured_column"]
+    chi2: Float[Tensor, "replica 2"]  # for training and validation
+    gradients: Float[Tensor, "replica 2 measured_column"]
+    shares: Float[Tensor, "replica 2"]
+    integrals: Float[Tensor, "replica component"]  # what the rough ones lack
+
+
+class HadronicConstraints(NamedTuple):
+    """Each replica's hadronic constraints to first order: O = offset + slopes.f."""
+
+    offset: Float[Tensor, "replica hadronic_point"]
+    slopes: Float[Tensor, "replica hadronic_point column"]
+
+
+class SurrogateTerms(NamedTuple):
+    """The surrogate loss of each replica, and the parts of it that early stopping needs."""
+
+    loss: Float[Tensor, "replica"]
+    chi2: Float[Tensor, "replica 2"]
+    positivity: Float[Tensor, "replica set"]
+
+
+def surrogate_tables(model: Model, objective: LossTables, full: PackedTables) -> SurrogateTables:
+    """Take the constraints out of the tables of the loss. `full` are those before the reduction."""
+    tables, constraints = objective.tables, len(objective.positivity)
+    rows = tables.numerator[len(tables.numerator) - constraints :] - FIRST_TABLE_ROW
+    order = np.argsort(rows >= len(tables.linear), kind="stable")
+    linear, hadronic = np.split(rows[order], [np.sum(rows < len(tables.linear))])
+    columns = np.arange(tables.linear.shape[1], dtype=np.int32).reshape(len(tables.x), -1).T
+    matrix = tables.linear[linear][:, columns.ravel()]
+    return SurrogateTables(
+        model.few_nodes(tables.x),
+        columns[:, _first_column(full, len(full.numerator) - constraints) // len(columns) :],
+        order.astype(np.int32),
+        matrix,
+        matrix.T,
+        _places_in_tangents(tables)[hadronic - len(tables.linear)][:, columns.ravel()],
+        objective.positivity[order],
+        objective.integrability[order],
+    )
+
+
+def has_surrogate(objective: LossTables) -> bool:
+    """Tell whether every constraint is a plain row of the tables, as the surrogate needs."""
+    _, subtracted, denominator = objective.tables.terms()[:, ::-1][:, : len(objective.positivity)]
+    return bool(np.all((subtracted == ZERO_ROW) & (denominator == UNIT_ROW)))
+
+
+def _first_column(tables: PackedTables, points: int) -> int:
+    """Return the first column on which any of the first `points` depends."""
+    is_used = [tables.linear != 0] + [
+        np.tile(np.arange(tables.linear.shape[1]) == columns.min(), (len(matrices), 1))
+        for columns, matrices in tables.quadratic
+    ]
+    rows = np.setdiff1d(tables.terms()[:, :points], [ZERO_ROW, UNIT_ROW]) - FIRST_TABLE_ROW
+    return int(np.argmax(np.vstack(is_used)[rows].any(axis=0)))
+
+
+def _places_in_tangents(tables: PackedTables) -> Int[Array, "hadronic_row column"]:
+    sizes = [len(matrices) * len(columns) for columns, matrices in tables.quadratic]
+    places, first = [np.empty((0, tables.linear.shape[1]), np.int32)], 0
+    for (columns, matrices), size in zip(tables.quadratic, sizes, strict=True):
+        places.append(np.full((len(matrices), tables.linear.shape[1]), sum(sizes), np.int32))
+        places[-1][:, columns] = first + np.arange(size).reshape(len(matrices), -1)
+        first += size
+    return np.vstack(places)
+
+
+def hadronic_constraints(shared: SurrogateTables, tangents: Tangents) -> HadronicConstraints:
+    """Pick the constraints' tangents from those of all the hadronic rows."""
+    width = tangents.anchor.shape[-1]
+    flat = [ops.reshape(slopes, (width, -1)) for slopes in tangents.slopes]
+    flat.append(ops.zeros_like(flat[0][:, :1]))
+    slopes = ops.take(ops.concatenate(flat, axis=1), shared.slopes, axis=1)
+    anchor = ops.reshape(ops.transpose(tangents.anchor), (width, 1, -1))
+    return HadronicConstraints(-ops.sum(slopes * anchor, axis=2), 2 * slopes)
+
+
+def surrogate_terms(
+    model: Model,
+    weights: Weights,
+    shared: SurrogateTables,
+    curvature: Float[Tensor, "fold measured_column measured_column"],
+    at: Expansion,
+    hadronic: HadronicConstraints | None,
+    multipliers: Float[Tensor, "replica constrained_point"],
+) -> SurrogateTerms:
+    """Return the surrogate loss. There is one curvature for all replicas, or one for each."""
+    unnormalised, integrals = model.unnormalised(weights, shared.nodes)
+    xf = normalised(unnormalised, integrals + at.integrals, shared.nodes.rules)
+    shift = _measured(xf, shared) - at.xf
+    width, used = shift.shape
+    fixed = ops.stop_gradient(shift)
+    bent = ops.reshape(
+        ops.matmul(ops.reshape(fixed, (curvature.shape[0], -1, used)), curvature), shift.shape
+    )
+    # As in `loss.chi2`, the gradient needs no second product with the matrix.
+    training = at.gradients[:, 0] * shift + at.shares[:, :1] * bent * (2 * shift - fixed)
+    validation = (at.gradients[:, 1] + at.shares[:, 1:] * bent) * fixed
+    training, validation = (
+        at.chi2[:, 0] + ops.sum(training, axis=1),
+        at.chi2[:, 1] + ops.sum(validation, axis=1),
+    )
+
+    f = ops.reshape(xf, (width, -1))
+    values = [f[:, :0]]
+    if shared.linear.shape[0]:  # XLA cannot differentiate an empty product
+        values.append(
+            ops.transpose(fixed_product(shared.transposed, shared.linear, ops.transpose(f)))
+        )
+    if hadronic:
+        values.append(hadronic.offset + ops.matmul(hadronic.slopes, f[:, :, None])[:, :, 0])
+    scaled = multipliers * ops.concatenate(values, axis=1)
+    positivity, penalty = constraint_terms(scaled, shared.positivity, shared.integrability)
+    loss = training + penalty + model.penalty(weights)
+    return SurrogateTerms(loss, ops.stack([training, validation], axis=1), positivity)
+
+
+def expand(
+    model: Model,
+    weights: Weights,
+    tables: tuple[LossTables, Nodes, SurrogateTables],
+    forms: Chi2Forms,
+    tangents: Tangents | None,
+    multipliers: Float[Tensor, "replica constrained_point"],
+) -> tuple[Expansion, SurrogateTerms]:
+    """Return the expansion at these weights, and the true terms there."""
+    objective, nodes, shared = tables
+    unnormalised, integrals = model.unnormalised(weights, nodes)
+    xf = normalised(unnormalised, integrals, nodes.rules)
+
+    def gradient(matrices: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        def of_subset(xf: Tensor) -> tuple[Tensor, Tensor]:
+            terms = loss_terms(
+                xf, objective, forms._replace(training=matrices), multipliers, tangents
+            )
+            return terms.chi2_training, terms
+
+        return backend.gradient(of_subset, xf)
+
+    (of_training, (training, terms)), (of_validation, (validation, _)) = map(
+        gradient, (forms.training, forms.validation)
+    )
+    both = ops.stack([training, validation], axis=1)
+    shares = forms.points / ops.sum(forms.points, axis=1, keepdims=True)
+    expansion = Expansion(
+        _measured(xf, shared),
+        both,
+        ops.stack([_measured(of_training, shared), _measured(of_validation, shared)], axis=1),
+        ops.maximum(shares, backend.rounded(np.array([_LEAST_TRAINING_SHARE, 0]))),
+        integrals - model.unnormalised(weights, shared.nodes)[1],
+    )
+    return expansion, SurrogateTerms(terms.loss + model.penalty(weights), both, terms.positivity)
+
+
+def _measured(
+    xf: Float[Tensor, "replica component x"], shared: SurrogateTables
+) -> Float[Tensor, "replica measured_column"]:
+    return ops.reshape(xf[:, :, -shared.measured.shape[1] :], (xf.shape[0], -1))

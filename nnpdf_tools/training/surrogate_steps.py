@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from nnpdf_tools.arrays import Float, Int, Tensor
+from nnpdf_tools.arrays import Bool, Float, Int, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.theory.convolution import Tangents, tangents_at
 from nnpdf_tools.training import backend, stopping
@@ -41,6 +41,7 @@ from nnpdf_tools.training.surrogate import (
 
 HUNDREDS_IN_A_ROUND = int(os.environ.get("HU", 2))
 _CHUNK = int(os.environ.get("CH", 25))  # steps
+_TOLERANCE = float(os.environ.get("TO",0.01))  # of the training chi2 that a surrogate expects, relative to the true one
 
 
 class _Choice[T](NamedTuple):
@@ -57,7 +58,7 @@ class _Carried(NamedTuple):
     state: SlotState
     anchor: _Choice[Anchor]
     expected: Float[Tensor, "replica"]  # the surrogate's training chi2 at `state.near`, or NaN
-    error: Float[Tensor, "replica"]
+    right: Int[Tensor, "replica"]  # how many of those expectations came true
 
 
 def surrogate_round(
@@ -67,10 +68,11 @@ def surrogate_round(
     multipliers: Float[Tensor, "hundred replica constrained_point"],
     shared: tuple[LossTables, Nodes, SurrogateTables],
     curvature: Float[Tensor, "fold measured_column measured_column"],
-) -> tuple[SlotState, Float[Tensor, "replica"]]:
+) -> tuple[SlotState, Bool[Tensor, "replica"]]:
     """Advance every replica of the stack by a round of steps.
 
-    Also return the largest relative error of the surrogate's training chi2 that was seen.
+    Also tell whether its surrogates served. They are wrong for a while after each of the jumps that
+    the optimiser makes now and then, so only a part of them need foresee the next training chi2.
     """
     objective, nodes, tables = with_indices(shared[0], problem.objective), *shared[1:]
     tangents = hadronic = None
@@ -81,16 +83,15 @@ def surrogate_round(
     steps = _Round(
         problem, targets, multipliers, objective, nodes, tables, curvature, tangents, hadronic
     )
-    nothing = ops.zeros_like(state.early_stopping.monitored)
-    start = _Carried(
-        state, _first_choice(state.near, state.early_stopping), nothing * np.nan, nothing
-    )
+    unknown = ops.full_like(state.early_stopping.monitored, np.nan)
+    anchor = _first_choice(state.near, state.early_stopping)
+    start = _Carried(state, anchor, unknown, ops.zeros_like(state.near.step))
     chunks = HUNDREDS_IN_A_ROUND * STEPS_PER_MULTIPLIER // _CHUNK
     if tangents is None:
         end = backend.repeat(steps.chunk, start, chunks)
     else:
         end = backend.repeat(lambda number, now: steps.chunk(number - 1, now), start, 1 + chunks)
-    return end.state._replace(anchor=end.anchor.point), end.error
+    return end.state._replace(anchor=end.anchor.point), end.right >= int(os.environ.get("RI",chunks // 4))
 
 
 class _Round(NamedTuple):
@@ -112,8 +113,8 @@ class _Round(NamedTuple):
         Chunk -1 takes no steps. It evaluates the anchor, at which the tangents are exact. This way
         the evaluation is compiled only once.
         """
-        state, anchor, expected, error = carried
-        is_anchor = ops.full(error.shape, number < 0, "bool")
+        state, anchor, expected, right = carried
+        is_anchor = ops.full(right.shape, number < 0, "bool")
         point = state.near if self.tangents is None else where(is_anchor, state.anchor, state.near)
         expansion, terms = expand(
             self.problem.model,
@@ -124,9 +125,8 @@ class _Round(NamedTuple):
             point.multipliers,
         )
         metrics = self._metrics(point.step, terms)
-        error = ops.where(
-            number > 0, ops.maximum(error, ops.abs(expected / terms.chi2[:, 0] - 1)), error
-        )
+        is_right = ops.abs(expected - terms.chi2[:, 0]) < _TOLERANCE * terms.chi2[:, 0]
+        right = right + ops.cast(is_right, "int32")
         anchor = self._considered(anchor, point, metrics)
         if self.tangents is None:
             state = with_best(state, anchor.early_stopping, point.weights)._replace(
@@ -146,7 +146,7 @@ class _Round(NamedTuple):
         )
         near = Anchor(weights, step, multipliers)
         near = near if self.tangents is None else where(is_anchor, state.near, near)
-        return _Carried(state._replace(train_state=train_state, near=near), anchor, expected, error)
+        return _Carried(state._replace(train_state=train_state, near=near), anchor, expected, right)
 
     def _steps(
         self,

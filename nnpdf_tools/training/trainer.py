@@ -33,6 +33,7 @@ _TOLERANCE = float(
     os.environ.get("TO", 0.01)
 )  # of the surrogate's training chi2, relative to the true one
 _WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = int(os.environ.get("WA", 1)), 3
+_STUCK_AFTER = 3000  # steps
 STATS = dict(direct=0, surrogate=0, failed=0, errors=[], slots_d=0, slots_s=0)
 
 
@@ -156,10 +157,9 @@ class Trainer:
         yield from self._record(stack, state, 1)
         if self._problem.surrogate is None:
             return
+        reached_chi2 = np.asarray(state.early_stopping.reached_chi2)
         for slot, running in sorted(stack.replicas.items()):
-            chi2 = [training for training, _ in running.history[-2:]]
-            if len(chi2) == 2 and abs(chi2[1] - chi2[0]) < _SETTLED * chi2[1]:
-                running.wait -= 1
+            running.wait -= _has_settled(running.history, reached_chi2[slot])
             if not running.wait:
                 self._waiting.append((stack.replicas.pop(slot), stack.state_of(slot)))
 
@@ -170,15 +170,16 @@ class Trainer:
             before.train_state.step
         )
         multipliers = backend.to_device(np.stack(list(map(self._problem.multipliers, steps))))
-        state, error = self._surrogate_steps(
+        state, served = self._surrogate_steps(
             before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
         )
         STATS["surrogate"] += len(stack.replicas) * HUNDREDS_IN_A_ROUND
         STATS["slots_s"] += stack.width * HUNDREDS_IN_A_ROUND
-        STATS["errors"] += list(np.asarray(error)[list(stack.replicas)])
-        for slot in np.flatnonzero(~(np.asarray(error) < _TOLERANCE)).tolist():
+        STATS["errors"] += list(np.asarray(served)[list(stack.replicas)])
+        for slot in np.flatnonzero(~np.asarray(served) & np.asarray(before.early_stopping.reached_chi2)).tolist():
             if running := stack.replicas.pop(slot, None):
                 STATS["failed"] += 1
+                if "LOG" in os.environ: print(running.task.label[0].replica, len(running.history), f"{np.asarray(served)[slot]:.3g}", np.round([h[0] for h in running.history[-4:]],3), np.asarray(state.chi2)[slot,0])
                 running.wait = _WAIT_AFTER_AN_ERROR
                 self._waiting.append((running, of_slot(before, slot)))
         yield from self._record(stack, state, HUNDREDS_IN_A_ROUND)
@@ -193,6 +194,17 @@ class Trainer:
             running.history += [chi2[slot]] * hundreds
             if stop_step[slot] != stopping.NEVER:
                 yield _outcome(stack.replicas.pop(slot), stack.state_of(slot))
+
+
+def _has_settled(history: list[Float[Array, "2"]], reached_chi2: bool) -> bool:
+    """Tell whether a replica's last hundred direct steps count towards the surrogate.
+
+    One that stays above threshold_chi2 is stuck in a poor minimum. In the end it moves too, since
+    it would keep the whole stack of direct steps going.
+    """
+    if not reached_chi2:
+        return STEPS_PER_MULTIPLIER * len(history) >= _STUCK_AFTER
+    return len(history) > 1 and bool(abs(history[-1][0] / history[-2][0] - 1) < _SETTLED)
 
 
 def _outcome(running: _Running, state: SlotState) -> TrainingResult:

@@ -1,10 +1,21 @@
 """The names that annotate arrays with their shapes, as in ``Float[Array, "point flavour"]``."""
 
 from dataclasses import is_dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, Shaped
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int, Shaped
+else:  # No shape is checked at run time, and jaxtyping would take a fifth of a short command.
+
+    class Shaped:
+        """An array with a shape, which stands for the array's own type."""
+
+        def __class_getitem__(cls, array_and_shape: tuple[type, str]) -> type:
+            return array_and_shape[0]
+
+    Bool = Float = Int = Shaped
 
 __all__ = ["Array", "Bool", "Float", "Int", "Shaped", "Tensor", "read_only"]
 

@@ -1,15 +1,16 @@
 """The quality criteria that a replica must meet to be published (arXiv:2109.02671)."""
 
 from dataclasses import dataclass
+from functools import cache
+from statistics import median
 
 import numpy as np
-from scipy.integrate import simpson
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.fit_basis import Basis
-from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.pdf.grids import interpolation_matrix
 
 _ARC_SEGMENTS = ((1e-6, 1e-4), (1e-4, 1e-2), (1e-2, 1.0))
 _ARC_POINTS = 199
@@ -25,20 +26,36 @@ class VetoMetrics:
     integrability: Float[Array, "component"]
 
 
-def arc_lengths(xf: Float[Array, "grid parton"], basis: Basis) -> Float[Array, "component"]:
+def arc_lengths(xf: Float[Array, "... grid parton"], basis: Basis) -> Float[Array, "... component"]:
     """Return the arc lengths int sqrt(1 + h'^2) dx, h = x (x f), which grow when a PDF wiggles.
 
     The nodes and the forward differences are n3fit's, so that the numbers are comparable.
     """
+    to_slopes, dx = _arc_rule()
+    slopes = np.tensordot(in_components(xf, basis.smooth), to_slopes, (-2, 1))
+    return np.asarray(np.sqrt(1 + slopes**2) @ dx)
+
+
+@cache
+def _arc_rule() -> tuple[Float[Array, "node grid"], Float[Array, "node"]]:
+    """Return the matrix that gives h', and the weights of Simpson's rule."""
     x = np.array([np.linspace(*ends, _ARC_POINTS, endpoint=False) for ends in _ARC_SEGMENTS])
-    h = x[..., None] * interpolate(in_components(xf, basis.smooth), x)
-    slope = np.diff(h, axis=1) / np.diff(x)[..., None]
-    return np.asarray(simpson(np.sqrt(1 + slope**2), x=x[:, 1:, None], axis=1).sum(axis=0))
+    slopes = np.diff(x[..., None] * interpolation_matrix(x), axis=1) / np.diff(x)[..., None]
+    weights = np.r_[1, np.resize([4, 2], _ARC_POINTS - 4), 1, 0] / 3
+    weights[-3:] += np.array([-1, 8, 5]) / 12  # the odd interval, by a parabola as in scipy
+    return np.concatenate(slopes), (np.diff(x).mean(axis=1)[:, None] * weights).ravel()
 
 
-def integrability(xf: Float[Array, "grid parton"], basis: Basis) -> Float[Array, "component"]:
+def integrability(
+    xf: Float[Array, "... grid parton"], basis: Basis
+) -> Float[Array, "... component"]:
     """Return the sum of |x f| at the smallest x, which must vanish if int f dx is to exist."""
-    return np.asarray(np.abs(interpolate(in_components(xf, basis.integrable), _SMALL_X)).sum(0))
+    return np.asarray(np.abs(in_components(_to_small_x() @ xf, basis.integrable)).sum(axis=-2))
+
+
+@cache
+def _to_small_x() -> Float[Array, "node grid"]:
+    return interpolation_matrix(_SMALL_X)
 
 
 def veto(
@@ -48,31 +65,34 @@ def veto(
 
     `spread` is the standard deviation of a chi2 per point: sqrt(2 / N) with no weights.
     """
-    rejected = {}
-    for replica, metrics in replicas.items():
-        numbers = [metrics.chi2_per_point, *metrics.arc_lengths, *metrics.integrability]
-        if not np.isfinite(numbers).all():
-            rejected[replica] = "not finite"
-        elif metrics.integrability.max() > thresholds.integrability:
-            rejected[replica] = f"{basis.integrable[metrics.integrability.argmax()]} not integrable"
+    if not replicas:
+        return {}
+    ids = np.array(list(replicas))
+    figures = np.array([[m.chi2_per_point, *m.arc_lengths.tolist()] for m in replicas.values()])
+    small_x = np.array([metrics.integrability for metrics in replicas.values()])
+    is_finite = np.isfinite(figures).all(axis=1) & np.isfinite(small_x).all(axis=1)
+    is_left = is_finite & (small_x.max(axis=1) <= thresholds.integrability)
+    rejected = {
+        int(ids[n]): (
+            f"{basis.integrable[small_x[n].argmax()]} not integrable"
+            if is_finite[n]
+            else "not finite"
+        )
+        for n in np.flatnonzero(~is_left)
+    }
 
     criteria = ("chi2", *(f"arc length of {name}" for name in basis.smooth))
     sigmas = np.array([thresholds.chi2, *[thresholds.arclength] * len(basis.smooth)])
-    while survivors := [replica for replica in replicas if replica not in rejected]:
-        values = np.array(
-            [[replicas[r].chi2_per_point, *replicas[r].arc_lengths] for r in survivors]
-        )
+    while len(survivors := np.flatnonzero(is_left)):
         # Shifted by one of them, so that equal values have a spread of exactly zero.
-        values -= values[0]
+        values = figures[survivors] - figures[survivors[0]]
         limits = values.mean(axis=0) + sigmas * values.std(axis=0)
         # Among 17 replicas or fewer none can be 4 sigma from the mean: a stalled one would pass.
-        limits[0] = min(limits[0], np.median(values[:, 0]) + thresholds.chi2 * spread)
-        outliers = {
-            replica: f"{criteria[int(np.argmax(above))]} too large"
-            for replica, above in zip(survivors, values > limits, strict=True)
-            if above.any()
-        }
-        if not outliers:
+        limits[0] = min(limits[0], median(values[:, 0].tolist()) + thresholds.chi2 * spread)
+        above = values > limits
+        if not len(outliers := np.flatnonzero(above.any(axis=1))):
             break
-        rejected |= outliers
+        for n in outliers:
+            rejected[int(ids[survivors[n]])] = f"{criteria[above[n].argmax()]} too large"
+        is_left[survivors[outliers]] = False
     return rejected

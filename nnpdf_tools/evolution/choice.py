@@ -4,8 +4,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
+from itertools import batched
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
@@ -15,6 +17,7 @@ from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.evolution.numba_mode import use_numba
 from nnpdf_tools.pdf.grids import interpolate
 
+MATRICES_FROM = 400  # replicas. Making the matrices costs about as much as evolving 350.
 _BATCH = 200  # replicas that share one pass through an operator
 
 
@@ -29,18 +32,36 @@ def check_evolvable(theory: TheoryCard) -> None:
 
 
 def evolve_each(
-    theory: TheoryCard, initial: Sequence[Float[Array, "grid parton"]], operator: Path | None
+    theory: TheoryCard,
+    initial: Sequence[Float[Array, "grid parton"]],
+    operator: Path | None,
+    set_size: int,
 ) -> Iterator[tuple[EvolutionGrid, Float[Array, "x q parton"]]]:
-    """Evolve PDFs from Q0: with the operator, or exactly if there is none."""
+    """Evolve this rank's PDFs from Q0: with the operator, or exactly if there is none.
+
+    All the ranks must call this together. Only the size of the whole set decides how it is done,
+    so a replica is rounded alike on any number of ranks, and after any interruption.
+    """
+    if operator is None and set_size >= MATRICES_FROM:
+        from nnpdf_tools.evolution.exact import Evolution
+        from nnpdf_tools.evolution.matrices import BATCH, EvolutionMatrices
+
+        return _in_batches(EvolutionMatrices(Evolution(theory)), initial, BATCH)
+    if not initial:
+        return iter(())
     if operator is None:
         from nnpdf_tools.evolution.exact import Evolution
 
         exact = Evolution(theory)
-        yield from ((exact.grid, exact.evolve(partial(interpolate, xf))) for xf in initial)
-        return
-    eko = import_eko(compiled=False).EkoEvolution(theory, operator)
-    for start in range(0, len(initial), _BATCH):
-        yield from ((eko.grid, xf) for xf in eko.evolve_all(initial[start:][:_BATCH]))
+        return ((exact.grid, exact.evolve(partial(interpolate, xf))) for xf in initial)
+    return _in_batches(import_eko(compiled=False).EkoEvolution(theory, operator), initial, _BATCH)
+
+
+def _in_batches(
+    evolution: Any, initial: Sequence[Float[Array, "grid parton"]], size: int
+) -> Iterator[tuple[EvolutionGrid, Float[Array, "x q parton"]]]:
+    for batch in batched(initial, size):
+        yield from ((evolution.grid, xf) for xf in evolution.evolve_all(batch))
 
 
 def import_eko(*, compiled: bool) -> ModuleType:

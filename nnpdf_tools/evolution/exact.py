@@ -1,6 +1,7 @@
 """Exact DGLAP evolution, by hoppet (arXiv:0804.3755)."""
 
 from collections.abc import Callable
+from itertools import chain, repeat
 
 import hoppet
 import numpy as np
@@ -61,15 +62,32 @@ class Evolution:
         self, initial: InitialPdf, x: Float[Array, "x"] = X_GRID
     ) -> Float[Array, "x q parton"]:
         """Evolve a PDF from Q0, and return x f at these x and at the Q nodes of `grid`."""
+        self._start(initial)
+        xf, inside = np.zeros((len(x), len(self._q_inside), len(PARTONS))), x < 1
+        xf[inside, :, :_QCD_PARTONS] = [self._at(node) for node in x[inside].tolist()]
+        xf[inside, 0] = initial(x[inside])
+        return np.where(self.grid.active, xf, 0.0)
+
+    def response(self, initial: InitialPdf) -> Float[Array, "x q parton"]:
+        """Evolve a PDF that is zero above some x, and return it on X_GRID as far as it reaches."""
+        self._start(initial)
+        top, rows = np.flatnonzero(initial(X_GRID).any(axis=1))[-1], []
+        for number, node in enumerate(X_GRID[:-1].tolist()):
+            rows.append(self._at(node))
+            if number > top and not rows[-1].any():
+                break
+        return np.pad(rows, ((0, 0), (0, 0), (0, len(PARTONS) - _QCD_PARTONS)))
+
+    def _start(self, initial: InitialPdf) -> None:
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,
         # so those nodes matter only to its interpolation.
         values = dict(
             zip(self._nodes, initial(np.array(self._nodes))[:, :_QCD_PARTONS].tolist(), strict=True)
         )
         hoppet.CachedEvolve(lambda node, _: values[node])
-        xf, inside = np.zeros((len(x), len(self._q_inside), len(PARTONS))), x < 1
-        xf[inside, :, :_QCD_PARTONS] = [
-            [hoppet.Eval(node, q) for q in self._q_inside] for node in x[inside].tolist()
-        ]
-        xf[inside, 0] = initial(x[inside])
-        return np.where(self.grid.active, xf, 0.0)
+
+    def _at(self, x: float) -> Float[Array, "q qcd_parton"]:
+        values = chain.from_iterable(map(hoppet.Eval, repeat(x), self._q_inside))
+        return np.fromiter(values, float, len(self._q_inside) * _QCD_PARTONS).reshape(
+            -1, _QCD_PARTONS
+        )

@@ -23,7 +23,8 @@ class EvolutionGrid:
     @property
     def active(self) -> Bool[Array, "q parton"]:
         """Which partons exist at each Q."""
-        return np.array([[p == 21 or abs(p) <= nf for p in PARTONS] for nf in self.nf])
+        partons = np.abs(PARTONS)
+        return np.asarray((partons == 21) | (partons <= self.nf[:, None]))
 
     def subgrids(self, xf: Float[Array, "member x q parton"]) -> list[Subgrid]:
         """Split values on these nodes into one subgrid for each nf, without copying them."""

@@ -9,6 +9,7 @@ from nnpdf_tools.console import notice, progress
 from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.consistency import check_unchanged
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.records import replica_summary
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.setting_up import hold_setup, set_up
@@ -35,8 +36,9 @@ class FitJob:
         """Train those of these replicas that are missing. Rank 0 gets the summary of them all."""
         ranks, files = world(), self._run.files
         self.train(ids)
-        rows = ranks.gather([replica_summary(files, i) for i in ranks.share(list(ids))])
-        return {"run": str(files.path), "replicas": sorted(rows, key=lambda row: row["id"])}
+        rows = ranks.once(lambda: [replica_summary(files, i) for i in sorted(ids)])
+        ranks.once(lambda: index_of(files).save())
+        return {"run": str(files.path), "replicas": rows}
 
     def train(self, ids: Sequence[int], fits: Sequence[int] = (0,)) -> None:
         """Train the missing replicas of these fits, and wait for any that other jobs have."""

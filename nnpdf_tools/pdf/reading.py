@@ -26,7 +26,12 @@ def info_path(folder: Path) -> Path:
 
 def member_path(folder: Path, member: int) -> Path:
     """Return the .dat file of one member of the set in this folder."""
-    return folder / f"{folder.name}_{member:04d}.dat"
+    return folder / member_name(folder, member)
+
+
+def member_name(folder: Path, member: int) -> str:
+    """Return the name of that file."""
+    return f"{folder.name}_{member:04d}.dat"
 
 
 def read_info(folder: Path) -> Header:

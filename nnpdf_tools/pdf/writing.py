@@ -1,6 +1,7 @@
 """Write a set in LHAPDF's lhagrid1 format (arXiv:1412.7420)."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -11,9 +12,16 @@ from nnpdf_tools.pdf.subgrid import Subgrid
 
 _TINY, _HUGE = 1e-90, 1e90  # within these, an exponent has two digits
 _POWERS = 10.0 ** np.arange(-99, 107)
-_FIRST_DIGITS = np.array([f"{n / 1000:.3f}" for n in range(10**4)], "S")
-_LAST_DIGITS = np.array([f"{n:04d}" for n in range(10**4)], "S")
-_EXPONENTS = np.array([f"e{n:+03d}" for n in range(-99, 100)], "S")
+# By the binary exponent of a double: its decimal exponent, or one less.
+_DECADES = np.floor((np.arange(2048) - 1023) * np.log10(2)).astype(np.intp)
+_DECADES[0] = 0
+# A number and the space after it. Its first part is written as 8 bytes, and the next over that.
+_NUMBER = np.dtype({
+    "names": ["first", "last", "exponent", "space"],
+    "formats": ["u8", "u4", "u4", "S1"],
+    "offsets": [0, 6, 10, 14],
+})  # fmt: skip
+_ROWS_AT_ONCE = 1024  # so that the work stays in the processor's cache
 
 
 def member_text(subgrids: Sequence[Subgrid], member: int, partons: list[int], kind: str) -> bytes:
@@ -21,23 +29,50 @@ def member_text(subgrids: Sequence[Subgrid], member: int, partons: list[int], ki
     columns = [PARTONS.index(parton or 21) for parton in partons]
     parts = [f"PdfType: {kind}\nFormat: lhagrid1\n".encode()]
     for x, q, xf in subgrids:
-        nodes = (" ".join(f"{v:.7e}" for v in axis) for axis in (x, q))
+        nodes = (_line(np.asarray(axis, float).tobytes()) for axis in (x, q))
         header = "\n".join([*nodes, " ".join(map(str, partons)), ""])
-        block = xf[member][:, :, columns].reshape(-1, len(columns))
-        parts.append(header.encode() + as_text(block.astype(float)))
-    return b"---\n".join([*parts, b""])
+        block = xf[member].take(columns, axis=2).reshape(-1, len(columns))
+        parts += [b"---\n", header.encode(), as_text(block)]
+    return b"".join([*parts, b"---\n"])
+
+
+@lru_cache
+def _line(nodes: bytes) -> str:
+    return " ".join(f"{node:.7e}" for node in np.frombuffer(nodes))
 
 
 def as_text(table: Float[Array, "row column"]) -> bytes:
-    """Format a table as `% .7e` would, but on whole arrays, which is several times faster."""
-    size = np.where(np.abs(table) < _TINY, 0, np.abs(table))
-    if not (size < _HUGE).all():
+    """Format a table as `% .7e` would, but on whole arrays, which is many times faster."""
+    text = np.empty(table.shape, _NUMBER)
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        _format(np.asarray(table[rows], float), text[rows])
+    text["space"][:, :-1], text["space"][:, -1] = b" ", b"\n"
+    return text.view(np.uint8).tobytes()
+
+
+def _format(values: Float[Array, "row column"], text: Array) -> None:
+    size = np.abs(values)
+    if not size.max() < _HUGE:
         raise StageError("A PDF that is not finite cannot be written. Leave that member out.")
-    exponent = np.floor(np.log10(size, where=size > 0, out=np.zeros(size.shape))).astype(int)
-    exponent += size * _POWERS[106 - exponent] >= 99_999_999.5  # it rounds up to a power of ten
-    first, rest = np.divmod(np.rint(size * _POWERS[106 - exponent]).astype(int), 10**4)
-    text = np.empty(table.shape, "S1, S5, S4, S4, S1")
-    text["f0"], text["f1"] = np.where(table < 0, b"-", b" "), _FIRST_DIGITS[first]
-    text["f2"], text["f3"] = _LAST_DIGITS[rest], _EXPONENTS[exponent + 99]
-    text["f4"] = [b" "] * (table.shape[1] - 1) + [b"\n"]
-    return text.tobytes()
+    size[size < _TINY] = 0
+    exponent = _DECADES.take(size.view(np.int64) >> 52)
+    exponent += size * _POWERS.take(106 - exponent) >= 99_999_999.5  # or it rounds up to that
+    digits = np.rint(size * _POWERS.take(106 - exponent)).astype(np.intp)
+    first, (first_digits, last_digits, exponents) = digits // 10**4, _pieces()
+    text["first"] = first_digits.take(first + 10**4 * (values < 0))
+    text["last"] = last_digits.take(digits - 10**4 * first)
+    text["exponent"] = exponents.take(exponent + 99)
+
+
+@cache
+def _pieces() -> tuple[Array, Array, Array]:
+    """Return every text that the first three parts of _NUMBER can have."""
+    digits = [f"{n:04d}" for n in range(10**4)]
+    first = [f"{sign}{four[0]}.{four[1:]}" for sign in " -" for four in digits]
+    exponents = [f"e{n:+03d}" for n in range(-99, 100)]
+    return (
+        np.array(first, "S8").view("u8"),
+        np.array(digits, "S4").view("u4"),
+        np.array(exponents, "S4").view("u4"),
+    )

@@ -1,14 +1,16 @@
 """Check that the files in a run were made from its card and its inputs, and no others."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.files import check_name
+from nnpdf_tools.rundir.index import index_of
 
 if TYPE_CHECKING:
     from nnpdf_tools.rundir.run import Run
@@ -21,6 +23,12 @@ def differences_from(
     content = stored.read(path, kind, ["card", "inputs_digest", "free_keys", "id"])
     if "id" in content:
         check_name(path, content["id"])
+    return _differences(run, content, kind, inputs_digest)
+
+
+def _differences(
+    run: "Run", content: Mapping[str, Any], kind: str, inputs_digest: str | None
+) -> list[str]:
     also = ("hyperscan_config", "kfold", "replicas") if kind == "folds" else ()
     keys = run.card.differences(_stored_card(content["card"], run.files.path), also)
     keys = [key for key in keys if key not in content.get("free_keys", ())]
@@ -47,16 +55,34 @@ def check_replicas(run: "Run", inputs_digest: str | None = None) -> None:
 
 def check_results(run: "Run", inputs_digest: str | None = None) -> None:
     """Refuse results made with another card or, if a digest is given, with other inputs."""
-    for path, kind in run.files.results():
-        keys = []
-        with stored.unless_gone(path):
-            keys = differences_from(run, path, kind, inputs_digest)
+    files, index, seen = run.files, index_of(run.files), set()
+
+    def refuse(path: Path, keys: list[str]) -> None:
         if keys:
             raise InputError(
                 f"{run.source} differs in {', '.join(keys)} from what {path} was fitted with. "
                 "Undo the change, or start a new run with -o. If that file came from another "
                 "run, move it away."
             )
+
+    for replica in files.replica_ids():
+        try:
+            content = index.values("replica", replica)
+        except InputError:
+            if files.replica(replica).exists():
+                raise
+            continue  # another job has just removed it
+        if content["id"] != replica:
+            check_name(files.replica(replica), content["id"])
+        origin = content["card"], content["inputs_digest"], *content.get("free_keys", ())
+        if origin not in seen:
+            refuse(files.replica(replica), _differences(run, content, "replica", inputs_digest))
+            seen.add(origin)
+    for path, kind in files.other_results():
+        keys = []
+        with stored.unless_gone(path):
+            keys = differences_from(run, path, kind, inputs_digest)
+        refuse(path, keys)
 
 
 def card_of_replica(path: Path) -> Card:

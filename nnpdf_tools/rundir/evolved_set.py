@@ -14,10 +14,17 @@ from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info, read_subgrids
 from nnpdf_tools.rundir.find_sets import read_set
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import read_evolved
 from nnpdf_tools.rundir.set_header import set_header
-from nnpdf_tools.rundir.staleness import evolution_fault_of, evolved_by, is_exported, is_set_current
+from nnpdf_tools.rundir.staleness import (
+    EvolutionCheck,
+    evolution_check,
+    evolved_by,
+    is_exported,
+    is_set_current,
+)
 from nnpdf_tools.storage.atomic import atomic_write
 
 if TYPE_CHECKING:
@@ -35,7 +42,7 @@ def evolved_set(run: "Run") -> PdfSet:
     header, grid = _header_and_grid(run, members, _evolved_by(run, members))
     xf = np.empty((len(members) + 1, len(grid.x), len(grid.q), len(PARTONS)), np.float32)
     for member, replica in enumerate(members, start=1):
-        xf[member] = read_evolved(run.files.evolved(replica))[1]
+        xf[member] = read_evolved(run.files, replica)[1]
     xf[0] = xf[1:].mean(axis=0, dtype=float)
     return PdfSet(run.name, grid.subgrids(xf), header)
 
@@ -47,19 +54,21 @@ def write_set(run: "Run") -> int:
     """
     members = run.members
     if not is_exported(run, members, by := _evolved_by(run, members)):
-        (header, grid), total = _header_and_grid(run, members, by), np.zeros(())
+        (header, grid), check = _header_and_grid(run, members, by), evolution_check(run)
+        total = np.zeros((len(grid.x), len(grid.q), len(PARTONS)))
         with atomic_write(run.files.lhapdf) as draft:
             draft.mkdir()
             for member, replica in enumerate(track("Writing members", members), start=1):
-                xf = _checked(run, replica, grid)
+                xf = _checked(run, replica, grid, check)
                 one = PdfSet(run.name, grid.subgrids(xf[None]), header)
                 one.write_member(0, member_path(draft, member), "replica")
-                total = total + xf.astype(float)
+                total += xf
             mean = PdfSet(run.name, grid.subgrids(total[None] / len(members)), header)
             mean.write_member(0, member_path(draft, 0), "central")
             info_path(draft).write_bytes(header.updated({}))
             _read_back(draft, grid, total / len(members))
             write_provenance(draft, run, members)
+        index_of(run.files).save()
     return len(members) + 1
 
 
@@ -70,17 +79,19 @@ def _evolved_by(run: "Run", members: list[int]) -> str:
 
 
 def _header_and_grid(run: "Run", members: list[int], by: str) -> tuple[Header, EvolutionGrid]:
-    grid = read_evolved(run.files.evolved(members[0]))[0]
+    grid = read_evolved(run.files, members[0])[0]
     return set_header(run, members, grid, by), grid
 
 
-def _checked(run: "Run", replica: int, common: EvolutionGrid) -> Float[Array, "x q parton"]:
-    grid, xf = read_evolved(path := run.files.evolved(replica))
+def _checked(
+    run: "Run", replica: int, common: EvolutionGrid, check: EvolutionCheck
+) -> Float[Array, "x q parton"]:
+    grid, xf = read_evolved(run.files, replica)
     is_alike = np.array_equal(grid.q, common.q)
-    if fault := evolution_fault_of(run, replica, grid, xf) if is_alike else "it has other nodes":
+    if fault := check(replica, grid, xf) if is_alike else "it has other nodes":
         raise StageError(
-            f"{path} is wrong: {fault}. No set is written. Delete its folder, and run "
-            "`nnpdf evolve` again."
+            f"{run.files.evolved(replica)} is wrong: {fault}. No set is written. Delete its "
+            "folder, and run `nnpdf evolve` again."
         )
     return xf
 

@@ -1,12 +1,13 @@
 """Where each file of a run lies."""
 
+import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.storage.digests import digest
+
+_FOLDERS = {"replica": "replicas", "evolved": "evolved"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class RunDirectory:
 
     def replica(self, replica: int) -> Path:
         """Return the file of a finished replica."""
-        return self.path / "replicas" / f"replica_{replica:04d}.h5"
+        return self.path / numbered_name("replica", replica)
 
     def replica_ids(self) -> list[int]:
         """Return the ids of the replicas that have finished, failed ones included, in order."""
@@ -50,9 +51,10 @@ class RunDirectory:
         """Return the lock file that a rank holds while it trains this replica."""
         return self.lock(self.replica(replica).stem)
 
-    def digest(self, replicas: Iterable[int]) -> str:
-        """Return one digest of these replicas' files, for the outputs that are made from them."""
-        return digest(map(self.replica, replicas))
+    @property
+    def index(self) -> Path:
+        """The file with what is known of the others. See `index.py`."""
+        return self.path / ".index"
 
     def of_fit(self, fit: int) -> "RunDirectory":
         """Return the run itself for 0, and else a fit of its closure test."""
@@ -99,11 +101,14 @@ class RunDirectory:
 
     def results(self) -> list[tuple[Path, str]]:
         """Return the files that tie the run to its card and its inputs, each with its kind."""
+        return [(self.replica(r), "replica") for r in self.replica_ids()] + self.other_results()
+
+    def other_results(self) -> list[tuple[Path, str]]:
+        """Return those of `results` that are not the run's own replicas."""
         closure = (fit.replica(r) for fit in self.closure_fits() for r in fit.replica_ids()[:1])
-        replicas = [*map(self.replica, self.replica_ids()), *closure]
         scan = [(self.folds, "folds")] if self.folds.exists() and self.trials() else []
         saved = [(self.checkpoint(replica), "checkpoint") for replica in self.checkpoint_ids()[:1]]
-        return [(path, "replica") for path in replicas] + scan + saved
+        return [(path, "replica") for path in closure] + scan + saved
 
     @property
     def postfit(self) -> Path:
@@ -112,7 +117,11 @@ class RunDirectory:
 
     def evolved(self, replica: int) -> Path:
         """Return the file with a replica's PDF at all scales."""
-        return self.path / "evolved" / self.replica(replica).name
+        return self.path / numbered_name("evolved", replica)
+
+    def evolved_ids(self) -> list[int]:
+        """Return the ids of the replicas that have such a file, in order."""
+        return _ids_in(self.evolved(0).parent)
 
     @property
     def closure_summary(self) -> Path:
@@ -135,6 +144,11 @@ class RunDirectory:
         return self.path / "lhapdf" / re.sub(r"[^A-Za-z0-9_.+-]", "_", self.path.resolve().name)
 
 
+def numbered_name(kind: str, replica: int) -> str:
+    """Return the path in a run of a "replica" or an "evolved" replica."""
+    return f"{_FOLDERS[kind]}/replica_{replica:04d}.h5"
+
+
 def check_name(path: Path, replica: int) -> None:
     """Refuse a replica's file that is named for another id, and would be taken for that one."""
     if path.name != (own := RunDirectory(path).replica(replica).name):
@@ -145,5 +159,9 @@ def check_name(path: Path, replica: int) -> None:
 
 
 def _ids_in(folder: Path) -> list[int]:
-    found = (re.fullmatch(r"replica_(\d{4})\.h5", path.name) for path in folder.glob("*"))
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (a Path for each would take ten times as long)
+    except OSError:
+        return []
+    found = map(re.compile(r"replica_(\d{4})\.h5").fullmatch, names)
     return sorted(int(match[1]) for match in found if match)

@@ -32,6 +32,7 @@ from nnpdf_tools.theory.scale_variations import CENTRE, varied_theories
 
 _FAULTY_RELEASES = ("0.1.", "0.2.")
 _NEUTRINO_TABLES = ("CHORUS_CC_N", "NUTEV_CC_N")
+_CARDS: dict[str, Card] = {}  # by their text, which all the replicas of a run share
 
 
 def migrate(content: Content, path: Path, kind: str, keys: list[str] | None) -> None:
@@ -52,7 +53,10 @@ class _OldFile(NamedTuple):
         return hdf5.read(self.path, self.kind, [key])[key]
 
     def card(self) -> Card:
-        return parse_card(self("card"), str(self.path))
+        text = self("card")
+        if text not in _CARDS:
+            _CARDS[text] = parse_card(text, str(self.path))
+        return _CARDS[text]
 
 
 def _provenance(old: _OldFile) -> str:

@@ -5,7 +5,6 @@ import platform
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from nnpdf_tools import __version__
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.index import index_of
 
 if TYPE_CHECKING:
     from nnpdf_tools.rundir.run import Run
@@ -27,6 +27,8 @@ _LIBRARIES = (
 
 @cache
 def _versions() -> dict[str, str]:
+    from importlib.metadata import PackageNotFoundError, version  # slow to import
+
     found = {"nnpdf-tools": __version__, "python": platform.python_version()}
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
@@ -58,17 +60,14 @@ def write_provenance(folder: Path, run: "Run", members: Iterable[int] = ()) -> N
     )
     names = map(_short_name, setup["input_files"])
     inputs = sorted(set(zip(names, setup["input_digests"], strict=False)))
-    trained = {json.dumps(_versions_of(run.files.replica(replica))) for replica in members}
+    stamps = {index_of(run.files).values("replica", replica)["provenance"] for replica in members}
+    trained = {json.dumps(json.loads(text)["versions"]) for text in stamps}
     content = _without_folders(origin(run.card)) | {
         "replica_versions": [*map(json.loads, sorted(trained))],
         "inputs_digest": setup["inputs_digest"],
         "inputs": [{"file": name, "sha256": sha256} for name, sha256 in inputs],
     }
     (folder / FILE_NAME).write_text(json.dumps(content, indent=1) + "\n", encoding="ascii")
-
-
-def _versions_of(replica: Path) -> Any:
-    return json.loads(stored.read(replica, "replica", ["provenance"])["provenance"])["versions"]
 
 
 def _short_name(name: str) -> str:

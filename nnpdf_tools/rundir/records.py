@@ -1,7 +1,7 @@
 """What the stages hand to one another, and its form in the run's HDF5 files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.files import RunDirectory, check_name
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.provenance import stamp
 from nnpdf_tools.theory.convolution import HadronicTables, PackedTables
 
@@ -198,14 +199,25 @@ def write_evolved(
     stored.write(path, "evolved", origin | content)
 
 
-def read_evolved(path: Path) -> tuple[EvolutionGrid, Float[Array, "x q parton"]]:
+def read_evolved(
+    files: RunDirectory, replica: int
+) -> tuple[EvolutionGrid, Float[Array, "x q parton"]]:
     """Read an evolved replica: its nodes, and x f on them."""
-    content = stored.read(path, "evolved", ["layout", "xf"])
+    content = index_of(files).read("evolved", replica, ["layout", "xf"])
     return EvolutionGrid(**content["layout"]), content["xf"]
 
 
 def replica_summary(files: RunDirectory, replica: int) -> dict[str, Any]:
     """Return how a finished replica did, without its arrays."""
-    return dict.fromkeys(_SUMMARY_KEYS) | stored.read(
-        files.replica(replica), "replica", _SUMMARY_KEYS
-    )
+    values = index_of(files).values("replica", replica)
+    return {key: values.get(key) for key in _SUMMARY_KEYS}
+
+
+def stacked(files: RunDirectory, replicas: Sequence[int], key: str) -> Array:
+    """Return the "xf" or the "prediction" of each of these replicas, as one array."""
+    index, found = index_of(files), np.empty(0)
+    for number, replica in enumerate(replicas):
+        own = index.read("replica", replica, [key])[key]
+        found = found if number else np.empty((len(replicas), *own.shape), own.dtype)
+        found[number] = own
+    return found

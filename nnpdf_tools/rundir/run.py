@@ -14,7 +14,6 @@ from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, check_choice
 from nnpdf_tools.pdf.pdf_set import PdfSet
-from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.evolved_set import evolved_set
 from nnpdf_tools.rundir.files import RunDirectory
@@ -25,6 +24,7 @@ from nnpdf_tools.rundir.records import (
     read_setup,
     read_sources,
     read_theory,
+    stacked,
 )
 from nnpdf_tools.rundir.staleness import chosen_replicas
 from nnpdf_tools.rundir.tables import Grouping, chi2_frame, data_frame
@@ -159,10 +159,7 @@ class Run:
         return setup
 
     def _stacked(self, key: str) -> Array:
-        paths = map(self.files.replica, self.members)
-        return self._cached(
-            key, lambda: np.array([stored.read(p, "replica", [key])[key] for p in paths])
-        )
+        return self._cached(key, lambda: stacked(self.files, self.members, key))
 
     def _cached[T](self, name: str, read: Callable[[], T]) -> T:
         if self._cache.get("state") != (state := self.files.state()):

@@ -8,6 +8,7 @@ from nnpdf_tools import __version__
 from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.pdf.header import Header, one_line
 from nnpdf_tools.pdf.reading import info_path, read_info
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.known_faults import KEY, known_faults
 from nnpdf_tools.rundir.provenance import FILE_NAME
 from nnpdf_tools.rundir.records import run_stamp
@@ -33,7 +34,7 @@ def set_header(run: "Run", members: list[int], grid: EvolutionGrid, evolved_by: 
         "TheoryID": theory.ID,
         "ReplicaIDs": members,
         "InputsDigest": run_stamp(run)["inputs_digest"],
-        "ReplicasDigest": run.files.digest(members),
+        "ReplicasDigest": index_of(run.files).digest(members),
         "EvolvedBy": evolved_by,
         "OrderQCD": theory.PTO,
         "AlphaS_OrderQCD": theory.PTO,

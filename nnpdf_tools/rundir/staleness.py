@@ -9,28 +9,34 @@ An output is current while those files still have that digest. The set-up does t
 inputs outside the run, which `setup/changed_inputs.py` finds.
 """
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nnpdf_tools import __version__
+from nnpdf_tools.analysis.set_checks import evolution_fault
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.grid import EvolutionGrid
-from nnpdf_tools.pdf.reading import info_path, member_path, read_info
+from nnpdf_tools.pdf.fit_basis import Basis
+from nnpdf_tools.pdf.reading import info_path, member_name, read_info
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.migrations import is_evolved_wrongly
 from nnpdf_tools.rundir.provenance import FILE_NAME
 from nnpdf_tools.rundir.records import read_evolved
 from nnpdf_tools.rundir.set_header import is_header_current
-from nnpdf_tools.storage.digests import digest
+from nnpdf_tools.storage.digests import combined_digest
 
 if TYPE_CHECKING:
     from nnpdf_tools.rundir.run import Run
 
 MADE_FROM = ".made-from"
+
+EvolutionCheck = Callable[[int, EvolutionGrid, Float[Array, "x q parton"]], str | None]
 
 
 def chosen_replicas(run: "Run") -> list[int]:
@@ -39,7 +45,7 @@ def chosen_replicas(run: "Run") -> list[int]:
     if not (files := run.files).postfit.exists():
         raise InputError(f"{files.path} has no chosen replicas. Run `nnpdf postfit` first.")
     chosen = stored.read(files.postfit, "postfit", ["members", "replicas_digest"])
-    if chosen["replicas_digest"] != files.digest(files.replica_ids()):
+    if chosen["replicas_digest"] != index_of(files).digest(files.replica_ids()):
         raise InputError(
             f"The replicas in {files.path} have changed since they were chosen. "
             "Run `nnpdf postfit` again."
@@ -49,15 +55,19 @@ def chosen_replicas(run: "Run") -> list[int]:
 
 def unevolved(run: "Run", members: list[int], by: str | None = None) -> list[int]:
     """Return the replicas that were not evolved, or not `by` this, or were fitted anew since."""
+    index, present = index_of(run.files), set(run.files.evolved_ids())
 
     def is_evolved(replica: int) -> bool:
-        if not (path := run.files.evolved(replica)).exists():
+        if replica not in present:
             return False
-        content = stored.read(path, "evolved", ["replicas_digest", "evolved_by", "checked"])
+        content = index.values("evolved", replica)
         return (
-            content["replicas_digest"] == run.files.digest([replica])
+            content["replicas_digest"] == index.digest([replica])
             and by in (None, content["evolved_by"])
-            and (content["checked"] or not evolution_fault_of(run, replica, *read_evolved(path)))
+            and (
+                content["checked"]
+                or not evolution_check(run)(replica, *read_evolved(run.files, replica))
+            )
         )
 
     return [replica for replica in members if not is_evolved(replica)]
@@ -67,27 +77,27 @@ def evolved_by(run: "Run", members: list[int]) -> str | None:
     """Return the program or operator that evolved all these replicas, or None if there is none."""
     if unevolved(run, members[:1]):
         return None
-    by = str(stored.read(run.files.evolved(members[0]), "evolved", ["evolved_by"])["evolved_by"])
+    by = str(index_of(run.files).values("evolved", members[0])["evolved_by"])
     return None if unevolved(run, members, by) else by
 
 
-def evolution_fault_of(
-    run: "Run", replica: int, grid: EvolutionGrid, xf: Float[Array, "x q parton"]
-) -> str | None:
-    """Return what is wrong with the evolution of one of the run's replicas, if anything."""
-    # These need scipy, which would be a third of the time to open a run.
-    from nnpdf_tools.analysis.set_checks import evolution_fault
-    from nnpdf_tools.pdf.fit_basis import Basis
+def evolution_check(run: "Run") -> EvolutionCheck:
+    """Return a function that tells what is wrong with the evolution of a replica, if anything."""
+    index, theory, basis = index_of(run.files), run.theory, Basis.of(run.card.fitting)
 
-    fitted = stored.read(run.files.replica(replica), "replica", ["xf"])["xf"]
-    return evolution_fault(grid, xf, fitted, run.theory, Basis.of(run.card.fitting))
+    def fault(replica: int, grid: EvolutionGrid, xf: Float[Array, "x q parton"]) -> str | None:
+        fitted = index.read("replica", replica, ["xf"])["xf"]
+        return evolution_fault(grid, xf, fitted, theory, basis)
+
+    return fault
 
 
 def is_set_current(run: RunDirectory, folder: Path) -> bool:
     """Tell whether a set exists and, as far as can be checked, has the run's chosen replicas."""
-    if not info_path(folder).is_file():
-        return False
-    header = readable_header(folder)
+    return info_path(folder).is_file() and _is_current(run, readable_header(folder))
+
+
+def _is_current(run: RunDirectory, header: Mapping[str, Any]) -> bool:
     if "ReplicaIDs" in header and run.postfit.is_file():
         chosen = stored.read(run.postfit, "postfit", ["members"])["members"]
         if header["ReplicaIDs"] != [str(replica) for replica in chosen]:
@@ -100,7 +110,7 @@ def is_made_from(run: RunDirectory, header: Mapping[str, Any]) -> bool | None:
     ids = [int(replica) for replica in header.get("ReplicaIDs", ()) if str(replica).isdecimal()]
     if not ids or "ReplicasDigest" not in header or not set(ids) <= set(run.replica_ids()):
         return None
-    return bool(run.digest(ids) == header["ReplicasDigest"])
+    return bool(index_of(run).digest(ids) == header["ReplicasDigest"])
 
 
 def readable_header(folder: Path) -> Mapping[str, Any]:
@@ -114,23 +124,41 @@ def readable_header(folder: Path) -> Mapping[str, Any]:
 def is_exported(run: "Run", members: list[int], by: str) -> bool:
     """Tell whether the run's set is whole, and is what `export` would write now."""
     folder = run.files.lhapdf
-    files = [folder / FILE_NAME, *(member_path(folder, n) for n in range(len(members) + 1))]
-    if not all(map(Path.exists, files)) or not is_set_current(run.files, folder):
+    names = [FILE_NAME, *(member_name(folder, n) for n in range(len(members) + 1))]
+    if not info_path(folder).is_file() or not _has_files(folder, names):
+        return False
+    try:
+        header = read_info(folder)
+    except InputError:
         return False
     return (
-        (header := readable_header(folder)).get("ReplicasDigest") == run.files.digest(members)
-        and header.get("EvolvedBy") == by
-        and is_header_current(run, len(members), read_info(folder))
+        _is_current(run.files, header.values)
+        and header.values.get("ReplicasDigest") == index_of(run.files).digest(members)
+        and header.values.get("EvolvedBy") == by
+        and is_header_current(run, len(members), header)
     )
+
+
+def _has_files(folder: Path, names: list[str]) -> bool:
+    with os.scandir(folder) as entries:
+        return {entry.name for entry in entries if entry.is_file()}.issuperset(names)
 
 
 def report_digest(run: "Run", members: list[int], against: Path | None) -> str:
     """Return the digest of all that the report shows."""
-    files = run.files
-    shown = [files.postfit, *map(files.evolved, members), *files.trials()]
+    files, index = run.files, index_of(run.files)
+
+    def digests(paths: Iterable[Path]) -> list[str]:
+        return [index.digest_of(path) for path in paths if path.is_file()]
+
+    evolved = set(files.evolved_ids())
+    shown = digests([files.postfit]) + index.digests(
+        "evolved", filter(evolved.__contains__, members)
+    )
+    shown += digests(files.trials())
     for folder in (files.scan_summary, files.closure_summary, *filter(None, [against])):
-        shown += sorted(folder.glob("*"))
-    return digest(filter(Path.is_file, shown), [__version__, run.name, run.card.description])
+        shown += digests(sorted(folder.glob("*")))
+    return combined_digest(shown, [__version__, run.name, run.card.description])
 
 
 def is_reported(run: "Run", current: str) -> bool:

@@ -5,9 +5,18 @@ from pathlib import Path
 
 from nnpdf_tools.rundir import migrations
 from nnpdf_tools.storage import hdf5
-from nnpdf_tools.storage.hdf5 import FORMAT_VERSION, Content, unless_gone, write
+from nnpdf_tools.storage.hdf5 import FORMAT_VERSION, Content, Place, read_errors, unless_gone, write
 
-__all__ = ["FORMAT_VERSION", "Content", "read", "unless_gone", "write"]
+__all__ = [
+    "FORMAT_VERSION",
+    "Content",
+    "Place",
+    "outline",
+    "read",
+    "read_errors",
+    "unless_gone",
+    "write",
+]
 
 
 def read(
@@ -16,6 +25,14 @@ def read(
     """Return a file's entries, or those of these keys that it has. See `hdf5.read`."""
     wanted = None if keys is None else list(keys)
     content = hdf5.read(path, kind, wanted, mapped=mapped)
+    if content.version < FORMAT_VERSION:
+        migrations.migrate(content, path, kind, wanted)
+    return content
+
+
+def outline(image: bytes, path: Path, kind: str, keys: Iterable[str]) -> Content:
+    """Return those of these keys that the bytes of a file have. See `hdf5.outline`."""
+    content = hdf5.outline(image, path, kind, wanted := list(keys))
     if content.version < FORMAT_VERSION:
         migrations.migrate(content, path, kind, wanted)
     return content

@@ -13,11 +13,11 @@ from nnpdf_tools.evolution.choice import check_evolvable, evolve_each, import_ek
 from nnpdf_tools.evolution.nodes import NODES
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
-from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
-from nnpdf_tools.rundir.records import run_stamp, write_evolved
+from nnpdf_tools.rundir.records import run_stamp, stacked, write_evolved
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.rundir.staleness import evolution_fault_of, unevolved
+from nnpdf_tools.rundir.staleness import evolution_check, unevolved
 from nnpdf_tools.storage.locks import lock
 from nnpdf_tools.theory.locations import operator_path
 
@@ -28,24 +28,38 @@ _MINUTES_TO_COMPILE, _MINUTES_ON_ONE_CORE = 5, 50
 def evolve(card: CardOrRun, output: PathLike | None = None, *, cores: int = 1) -> dict[str, Any]:
     """Evolve the chosen replicas from Q0 to 100 TeV, and check each against the fit."""
     run = open_for_stage(card, output)
-    ranks, files = world(), run.files
+    ranks = world()
     members, missing, operator = ranks.once(lambda: _plan(run))
-    if mine := ranks.share(missing):
-        origin = run_stamp(run) | {"evolved_by": _name(operator)}
-        initial = [stored.read(files.replica(r), "replica", ["xf"])["xf"] for r in mine]
-        with progress("Evolving replicas", len(missing)) as show:
-            for done, (grid, xf) in enumerate(evolve_each(run.theory, initial, operator)):
-                if fault := evolution_fault_of(run, replica := mine[done], grid, xf):
-                    cure = f"Replace {operator}." if operator else "Check the theory's card."
-                    raise StageError(
-                        f"Replica {replica} of {files.path} is not evolved rightly: {fault}. "
-                        f"It is not written. {cure}"
-                    )
-                made_from = origin | {"replicas_digest": files.digest([replica])}
-                write_evolved(files.evolved(replica), made_from, grid, xf)
-                show((done + 1) / len(mine) * len(missing))
+    if missing:
+        _evolve(run, missing, operator, len(members))
     ranks.wait()
+    ranks.once(lambda: _index(run, members))
     return {"members": len(members), "evolved": len(missing)}
+
+
+def _evolve(run: Run, missing: list[int], operator: Path | None, set_size: int) -> None:
+    files, index, mine = run.files, index_of(run.files), world().share(missing)
+    origin, check = run_stamp(run) | {"evolved_by": _name(operator)}, evolution_check(run)
+    digests = [index.digest([replica]) for replica in mine]
+    initial = list(stacked(files, mine, "xf"))
+    with progress("Evolving replicas", len(missing)) as show:
+        for done, (grid, xf) in enumerate(evolve_each(run.theory, initial, operator, set_size)):
+            if fault := check(replica := mine[done], grid, xf):
+                cure = f"Replace {operator}." if operator else "Check the theory's card."
+                raise StageError(
+                    f"Replica {replica} of {files.path} is not evolved rightly: {fault}. "
+                    f"It is not written. {cure}"
+                )
+            made_from = origin | {"replicas_digest": digests[done]}
+            write_evolved(files.evolved(replica), made_from, grid, xf)
+            show((done + 1) / len(mine) * len(missing))
+
+
+def _index(run: Run, members: list[int]) -> None:
+    index = index_of(run.files)
+    for replica in members:
+        index.values("evolved", replica)
+    index.save()
 
 
 def _plan(run: Run) -> tuple[list[int], list[int], Path | None]:

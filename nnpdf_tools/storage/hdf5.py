@@ -2,11 +2,12 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from io import BytesIO
+from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -28,6 +29,22 @@ class Content(dict[str, Any]):
 
     version: int
     writer: str
+
+
+class Place(NamedTuple):
+    """Where the numbers of an array lie in its file."""
+
+    offset: int
+    dtype: str
+    shape: Sequence[int]
+
+    @property
+    def size(self) -> int:
+        """The number of bytes."""
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
+
+
+_AtPlace = Callable[[Place], Any]  # what to return for an array, or None to have it read
 
 
 def write(path: Path, kind: str, content: Mapping[str, Any]) -> None:
@@ -67,17 +84,29 @@ def read(
     With `mapped`, large arrays are mapped into memory instead of read, so that all the
     processes of a node share one copy of them.
     """
+    with read_errors(path), h5py.File(path, "r", locking=False) as file:
+        # Copy on write, since DLPack cannot hand over memory that is read-only.
+        memory = np.memmap(path, mode="c") if mapped else None
+
+        def in_memory(place: Place) -> np.ndarray | None:
+            if memory is None or place.size < _MAPPED_FROM_BYTES:
+                return None
+            return np.ndarray(place.shape, place.dtype, memory, place.offset)
+
+        return _content(file.id, path, kind, keys or file, in_memory)
+
+
+def outline(image: bytes, path: Path, kind: str, keys: Iterable[str]) -> Content:
+    """Read entries from the bytes of a file, with a Place for each array that lies in one piece."""
+    with read_errors(path), closing(h5py.h5f.open_file_image(image)) as file:
+        return _content(file, path, kind, keys, lambda place: place)
+
+
+@contextmanager
+def read_errors(path: Path | str) -> Iterator[None]:
+    """Turn a failure to read a file into a message that names it."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            if file.attrs.get("format") != f"nnpdf-tools {kind}":
-                raise InputError(f"{path} is not a {kind} file of nnpdf-tools. Move it away.")
-            if file.attrs["version"] not in range(1, FORMAT_VERSION + 1):
-                raise unknown_version(path, file.attrs["version"], file.attrs["writer"])
-            # Copy on write, since DLPack cannot hand over memory that is read-only.
-            memory = np.memmap(path, mode="c") if mapped else None
-            content = Content({k: _read(file[k], memory) for k in keys or file if k in file})
-            content.version, content.writer = int(file.attrs["version"]), file.attrs["writer"]
-            return content
+        yield
     except OSError as error:
         if error.errno in (errno.ENOMEM, errno.EACCES):  # no fault of the file's
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
@@ -96,14 +125,43 @@ def unless_gone(path: Path) -> Iterator[None]:
             raise
 
 
-def _read(item: h5py.Group | h5py.Dataset, memory: np.memmap | None) -> Any:
-    if isinstance(item, h5py.Group):
-        if "length" in item.attrs:
-            return [_read(item[str(index)], memory) for index in range(item.attrs["length"])]
-        return {name: _read(child, memory) for name, child in item.items()}
-    if h5py.check_string_dtype(item.dtype):
-        text = item.asstr(*_TEXT)[()]
-        return text.astype(str) if item.shape else text
-    if memory is not None and item.nbytes >= _MAPPED_FROM_BYTES and item.id.get_offset():
-        return np.ndarray(item.shape, item.dtype, memory, item.id.get_offset())
-    return item[()] if item.shape else item[()].item()
+def _content(file: Any, path: Path, kind: str, keys: Iterable[str], at: _AtPlace) -> Content:
+    if _attribute(file, b"format") != f"nnpdf-tools {kind}":
+        raise InputError(f"{path} is not a {kind} file of nnpdf-tools. Move it away.")
+    version, writer = _attribute(file, b"version"), _attribute(file, b"writer")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise unknown_version(path, version, writer)
+    content = Content({k: _read(file, k, at) for k in keys if file.links.exists(k.encode())})
+    content.version, content.writer = int(version), writer
+    return content
+
+
+# These use h5py's low level, which takes a third of the time for a small entry.
+def _read(parent: Any, name: str, at: _AtPlace) -> Any:
+    item = h5py.h5o.open(parent, name.encode())
+    if isinstance(item, h5py.h5g.GroupID):
+        if (length := _attribute(item, b"length")) is not None:
+            return [_read(item, str(index), at) for index in range(length)]
+        return {child: _read(item, child, at) for child in map(bytes.decode, item)}
+    shape, dtype = item.shape, item.dtype
+    if shape and dtype.kind in "fiu" and (offset := item.get_offset()):
+        found = at(Place(offset, dtype.str, shape))
+        if found is not None:
+            return found
+    item.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.empty(shape, dtype))
+    return _decoded(values)
+
+
+def _attribute(item: Any, name: bytes) -> Any:
+    if not h5py.h5a.exists(item, name):
+        return None
+    attribute = h5py.h5a.open(item, name)
+    attribute.read(values := np.empty(attribute.shape, attribute.dtype))
+    return values.tolist() if values.shape else _decoded(values)
+
+
+def _decoded(values: np.ndarray) -> Any:
+    if values.dtype.kind not in "OS":
+        return values if values.shape else values.item()
+    texts = [text.decode(*_TEXT) for text in values.flat]
+    return np.array(texts, str).reshape(values.shape) if values.shape else texts[0]

@@ -1,5 +1,6 @@
 """What is computed from an ensemble of PDFs: distances, luminosities, integrals and exponents."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.bases import ANTIQUARKS, PARTONS, QUARKS
 from nnpdf_tools.pdf.fit_basis import Basis
-from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.pdf.grids import interpolation_matrix
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.sum_rules import quadrature
 from nnpdf_tools.pdf.uncertainty import ErrorType, with_mean
@@ -15,7 +16,7 @@ from nnpdf_tools.pdf.uncertainty import ErrorType, with_mean
 
 def at_x(xf: Float[Array, "replica grid f"], x: Float[Array, "x"]) -> Float[Array, "replica x f"]:
     """Interpolate each replica from the standard x grid to these x."""
-    return interpolate(xf.swapaxes(0, 1), x).swapaxes(0, 1)
+    return np.asarray(interpolation_matrix(x) @ xf)
 
 
 class MemberValues(NamedTuple):
@@ -47,7 +48,7 @@ def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "membe
     L_ij = 1/s int dx/x f_i(x, M) f_j(tau/x, M),    tau = M^2 / s
     """
     log_tau = 2 * np.log(mass / root_s)
-    t, weights = np.polynomial.legendre.leggauss(40)
+    t, weights = _rapidity_rule()
     one = pdf.xf(np.exp(log_tau * (t + 1) / 2), mass)
     other = one[:, ::-1]  # the nodes are symmetric, so these are at tau / x
     g1, g2 = one[..., PARTONS.index(21)], other[..., PARTONS.index(21)]
@@ -57,15 +58,20 @@ def luminosities(pdf: PdfSet, mass: float, root_s: float) -> Float[Array, "membe
     return np.asarray(channels @ weights * -log_tau / 2 / mass**2)
 
 
+@cache
+def _rapidity_rule() -> tuple[Float[Array, "node"], Float[Array, "node"]]:
+    return np.polynomial.legendre.leggauss(40)
+
+
 def sum_rule_integrals(
     xf: Float[Array, "replica grid parton"],
 ) -> dict[str, Float[Array, "replica"]]:
     """Return each replica's total momentum, and int (q - qbar) dx for d, u, s and c."""
     x, dx = quadrature()
-    values = at_x(xf, x)
-    valence = (dx / x) @ (values[..., QUARKS] - values[..., ANTIQUARKS])
+    momentum, number = np.stack([dx, dx / x]) @ interpolation_matrix(x)
+    valence = number @ (xf[..., QUARKS] - xf[..., ANTIQUARKS])
     names = ("d valence", "u valence", "s valence", "c valence")
-    return {"momentum": (dx @ values).sum(axis=1)} | dict(zip(names, valence.T, strict=False))
+    return {"momentum": (momentum @ xf).sum(axis=1)} | dict(zip(names, valence.T, strict=False))
 
 
 def effective_exponents(

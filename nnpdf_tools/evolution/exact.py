@@ -76,7 +76,9 @@ class Evolution:
             rows.append(self._at(node))
             if number > top and not rows[-1].any():
                 break
-        return np.pad(rows, ((0, 0), (0, 0), (0, len(PARTONS) - _QCD_PARTONS)))
+        xf = np.zeros((len(rows), len(self._q_inside), len(PARTONS)))
+        xf[..., :_QCD_PARTONS] = rows
+        return np.where(self.grid.active, xf, 0.0)
 
     def _start(self, initial: InitialPdf) -> None:
         # hoppet's grid ends a little below X_MIN. Evolution only moves partons to smaller x,

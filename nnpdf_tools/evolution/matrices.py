@@ -77,8 +77,8 @@ class EvolutionMatrices:
         xf = np.empty((BATCH, len(X_GRID), len(self.grid.q), len(PARTONS)), np.float32)
         for number, block in enumerate(self._blocks):
             xf[:, number * _X_AT_ONCE :][:, :_X_AT_ONCE] = self._evolved(block, sources)
-        xf[:, :-1, 0] = at_q0[:, :-1]
-        return np.where(self.grid.active, xf[: len(initial)], 0)
+        xf[:, :-1, 0] = np.where(self.grid.active[0], at_q0[:, :-1], 0)
+        return xf[: len(initial)]
 
     def _evolved(
         self, block: dict[str, Float[Array, "kind spline x_q"]], sources: dict[str, Array]

@@ -8,6 +8,10 @@ from typing import Any
 import yaml
 
 _WORD = re.compile(r"[a-z]+[0-9]?")
+# libyaml reads a thousand ids ten times as fast. It gets only lines such as we write, on which
+# it agrees with PyYAML.
+_FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_ONLY_SIMPLE_LINES = re.compile(r'(\w+: ([\w.+-]+|"[ !#-\[\]-~]*"|\[[\w.+, -]*\])\n)+', re.ASCII)
 _NOT_TEXT = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
 
 
@@ -22,7 +26,7 @@ class Header:
         self._text = content.decode("utf-8", "surrogateescape")
         # PyYAML refuses tabs and Latin-1. A space for each keeps the positions in the text.
         plain = "".join(c if c.isprintable() or c in "\r\n\ufeff" else " " for c in self._text)
-        loader = yaml.BaseLoader(plain)
+        loader = (_FAST_LOADER if _ONLY_SIMPLE_LINES.fullmatch(plain) else yaml.BaseLoader)(plain)
         try:
             node = loader.get_node() if loader.check_node() else yaml.MappingNode("", [])
             if not isinstance(node, yaml.MappingNode):

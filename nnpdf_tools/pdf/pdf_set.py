@@ -173,7 +173,9 @@ class PdfSet:
         """Write one member's file. `kind` is its PdfType: central, replica or error."""
         with parse_errors(f"The .info file of {self.name}"):
             partons = [int(parton) for parton in self.header["Flavors"]]
-            path.write_bytes(member_text(self.subgrids, member, partons, kind))
+            pieces = member_text(self.subgrids, member, partons, kind)
+        with path.open("wb") as file:
+            file.writelines(pieces)
 
 
 def _one_scale(q: float) -> float:

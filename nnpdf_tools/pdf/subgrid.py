@@ -30,9 +30,11 @@ class Subgrid(NamedTuple):
         variable = np.log if in_logs else np.asarray
         in_x = interpolation_weights(variable(self.x), variable(x), is_cubic)
         (in_q,) = interpolation_weights(variable(self.q**2), variable([q**2]), is_cubic)
-        at_q = sum(in_q[n] * self.xf[:, :, n] for n in np.flatnonzero(in_q))
         used = in_x.any(axis=0)  # a node that is not a number spoils only its neighbourhood
-        return np.asarray(in_x[:, used] @ np.asarray(at_q)[:, used])
+        scales = np.flatnonzero(in_q)
+        near = self.xf[:, np.flatnonzero(used)[:, None], scales].astype(float)
+        at_x = in_x[:, used] @ near.reshape(len(near), used.sum(), -1)
+        return np.asarray(in_q[scales] @ at_x.reshape(len(near), len(x), len(scales), -1))
 
 
 def is_within(nodes: Float[Array, "node"], at: Float[Array, "..."] | float) -> bool:

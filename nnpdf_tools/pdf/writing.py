@@ -1,6 +1,6 @@
 """Write a set in LHAPDF's lhagrid1 format (arXiv:1412.7420)."""
 
-from collections.abc import Sequence
+from collections.abc import Buffer, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -24,16 +24,18 @@ _NUMBER = np.dtype({
 _ROWS_AT_ONCE = 1024  # so that the work stays in the processor's cache
 
 
-def member_text(subgrids: Sequence[Subgrid], member: int, partons: list[int], kind: str) -> bytes:
-    """Return the content of one member's file, with a column for each of these PDG ids."""
+def member_text(
+    subgrids: Sequence[Subgrid], member: int, partons: list[int], kind: str
+) -> list[Buffer]:
+    """Return the pieces of one member's file, with a column for each of these PDG ids."""
     columns = [PARTONS.index(parton or 21) for parton in partons]
-    parts = [f"PdfType: {kind}\nFormat: lhagrid1\n".encode()]
+    parts: list[Buffer] = [f"PdfType: {kind}\nFormat: lhagrid1\n".encode()]
     for x, q, xf in subgrids:
         nodes = (_line(np.asarray(axis, float).tobytes()) for axis in (x, q))
         header = "\n".join([*nodes, " ".join(map(str, partons)), ""])
         block = xf[member].take(columns, axis=2).reshape(-1, len(columns))
         parts += [b"---\n", header.encode(), as_text(block)]
-    return b"".join([*parts, b"---\n"])
+    return [*parts, b"---\n"]
 
 
 @lru_cache
@@ -41,14 +43,14 @@ def _line(nodes: bytes) -> str:
     return " ".join(f"{node:.7e}" for node in np.frombuffer(nodes))
 
 
-def as_text(table: Float[Array, "row column"]) -> bytes:
+def as_text(table: Float[Array, "row column"]) -> memoryview:
     """Format a table as `% .7e` would, but on whole arrays, which is many times faster."""
     text = np.empty(table.shape, _NUMBER)
     for start in range(0, len(table), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         _format(np.asarray(table[rows], float), text[rows])
     text["space"][:, :-1], text["space"][:, -1] = b" ", b"\n"
-    return text.view(np.uint8).tobytes()
+    return text.view(np.uint8).ravel().data
 
 
 def _format(values: Float[Array, "row column"], text: Array) -> None:

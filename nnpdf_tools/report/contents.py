@@ -14,6 +14,7 @@ from nnpdf_tools.report.scan import scan_section
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.future import future_chi2
 from nnpdf_tools.rundir.known_faults import known_faults
+from nnpdf_tools.rundir.records import replica_summary
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.tables import chi2_rows
 from nnpdf_tools.rundir.trials import finished, read_trials
@@ -59,7 +60,7 @@ def _with_a_band(folder: Path) -> PdfSet:
 
 
 def _summary(run: Run, total: dict[str, Any]) -> Section:
-    card, replicas = run.card, run.replicas
+    card, replicas = run.card, [replica_summary(run.files, replica) for replica in run.members]
     chosen = stored.read(run.files.postfit, "postfit", ["fitted", "rejected"])
     summary = {
         "theory": f"{run.theory.ID} ({run.theory.order_name})",
@@ -69,9 +70,9 @@ def _summary(run: Run, total: dict[str, Any]) -> Section:
         "replicas vetoed": len(chosen["rejected"]),
         "replicas kept": len(replicas),
         **{title: total[key] for title, key in data.FIT_QUALITY.items()},
-        "mean training loss chi2/N": float(np.mean([r.chi2_training or 0 for r in replicas])),
-        "mean validation loss chi2/N": float(np.mean([r.chi2_validation or 0 for r in replicas])),
-        "mean best epoch": round(np.mean([r.best_epoch or 0 for r in replicas])),
+        "mean training loss chi2/N": float(np.mean([r["chi2_training"] for r in replicas])),
+        "mean validation loss chi2/N": float(np.mean([r["chi2_validation"] for r in replicas])),
+        "mean best epoch": round(np.mean([r["best_epoch"] for r in replicas])),
     }
     faults = " ".join(f"This fit has {fault}. Fit it again." for fault in known_faults(run.files))
     return Section("Summary", faults, [Table("summary", ("figure", "value"), [*summary.items()])])

@@ -71,9 +71,11 @@ class Plot:
         """Return the figure as "png" and as "pdf"."""
         figure, files = self.figure(), {"png": BytesIO(), "pdf": BytesIO()}
         with mpl.rc_context(_STYLE):
+            if engine := figure.get_layout_engine():  # once, or each format would draw it twice
+                engine.execute(figure)
+                figure.set_layout_engine(None)
             for kind, file in files.items():
                 figure.savefig(file, format=kind)
-                figure.set_layout_engine("none")  # it is laid out now
         return {kind: file.getvalue() for kind, file in files.items()}
 
 

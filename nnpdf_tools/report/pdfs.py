@@ -13,6 +13,7 @@ from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.uncertainty import ErrorType, band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.rundir.evolved_set import evolved_batches
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.staleness import evolved_by
 
@@ -39,10 +40,17 @@ def pdf_sections(run: Run, others: list[PdfSet]) -> Iterator[Section]:
         remark += "Higher scales and luminosities need the command nnpdf evolve."
         yield Section("PDFs", remark, plots=plots)
         return
-    sets = [run.pdf, *others]
-    plots += _plots_at(_HIGH_SCALE, values_at(_HIGH_SCALE, sets))
+    parts = [
+        (part.xf(X, _HIGH_SCALE), _luminosities(part, SQRT_S)) for part in evolved_batches(run)
+    ]
+    high, luminosities = (
+        pdfs.MemberValues.of_replicas(run.name, np.concatenate(own))
+        for own in zip(*parts, strict=True)
+    )
+    plots += _plots_at(_HIGH_SCALE, [high, *values_at(_HIGH_SCALE, others)])
     yield Section("PDFs", remark.strip(), plots=plots)
-    yield Section("Luminosities", plots=[luminosity_plot(sets, SQRT_S)])
+    all_sets = [luminosities, *luminosities_at(SQRT_S, others)]
+    yield Section("Luminosities", plots=[luminosity_plot(SQRT_S, all_sets)])
 
 
 def values_at(q: float, sets: Sequence[PdfSet]) -> list[pdfs.MemberValues]:
@@ -83,18 +91,19 @@ def _shown(ensembles: Ensembles) -> Ensembles:
     return [e._replace(values=e.values[..., list(map(PARTONS.index, _SHOWN))]) for e in ensembles]
 
 
-def luminosity_plot(sets: Sequence[PdfSet], sqrt_s: float) -> Plot:
+def luminosities_at(sqrt_s: float, sets: Sequence[PdfSet]) -> list[pdfs.MemberValues]:
+    """Return the parton luminosities of each set, at the masses of the figure."""
+    return [pdfs.MemberValues(s.name, _error_type(s), _luminosities(s, sqrt_s)) for s in sets]
+
+
+def _luminosities(pdf: PdfSet, sqrt_s: float) -> Array:
+    return np.stack([pdfs.luminosities(pdf, m, sqrt_s) for m in _MASSES * (sqrt_s / SQRT_S)], 1)
+
+
+def luminosity_plot(sqrt_s: float, sets: Ensembles) -> Plot:
     """Return the parton luminosities, as ratios to the last set's central value."""
     masses = _MASSES * (sqrt_s / SQRT_S)
-    values = [
-        pdfs.MemberValues(
-            pdf.name,
-            _error_type(pdf),
-            np.stack([pdfs.luminosities(pdf, m, sqrt_s) for m in masses], 1),
-        )
-        for pdf in sets
-    ]
-    draw = partial(_bands, masses, values, _LUMINOSITY_NAMES, ("$M$ (GeV)", "ratio"), 0.3)
+    draw = partial(_bands, masses, sets, _LUMINOSITY_NAMES, ("$M$ (GeV)", "ratio"), 0.3)
     caption = (
         f"At sqrt(s) = {sqrt_s / 1000:g} TeV, as ratios to the central value of {sets[-1].name}."
     )

@@ -9,7 +9,14 @@ from matplotlib.figure import Figure
 
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.report.data import comparison_plot
-from nnpdf_tools.report.pdfs import SQRT_S, distance_plot, luminosity_plot, pdf_plot, values_at
+from nnpdf_tools.report.pdfs import (
+    SQRT_S,
+    distance_plot,
+    luminosities_at,
+    luminosity_plot,
+    pdf_plot,
+    values_at,
+)
 from nnpdf_tools.rundir.opening import PathLike, open_run
 from nnpdf_tools.rundir.run import Run
 
@@ -35,7 +42,7 @@ def distances(pdf: AnySet, against: AnySet, q: float = 100.0) -> Figure:
 
 def luminosities(pdf: AnySet, against: AnySet | None = None, sqrt_s: float = SQRT_S) -> Figure:
     """Draw the parton luminosities of a collider with this energy in GeV, as ratios."""
-    return luminosity_plot(_sets(pdf, against), sqrt_s).figure()
+    return luminosity_plot(sqrt_s, luminosities_at(sqrt_s, _sets(pdf, against))).figure()
 
 
 def data_and_theory(run: PathLike, dataset: str) -> Figure:

@@ -10,15 +10,16 @@ from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.uncertainty import band_of_replicas
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
 from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.theory.convolution import convolve
 
 
 def training_section(run: Run) -> Section:
     """Return the training curves, and the spread of the replicas' lengths and chi2."""
-    histories = [replica.history for replica in run.replicas]
-    best = [replica.best_epoch for replica in run.replicas]
-    chi2 = [replica.chi2_per_point for replica in run.replicas]
+    index, keys = index_of(run.files), ("history", "best_epoch", "chi2_per_point")
+    replicas = [index.read("replica", replica, keys) for replica in run.members]
+    histories, best, chi2 = ([replica[key] for replica in replicas] for key in keys)
 
     def draw(figure: Figure) -> None:
         curves, lengths, quality = panels(figure, 3)
@@ -59,7 +60,7 @@ def veto_section(run: Run) -> Section:
 def _positivity_sets(run: Run) -> dict[str, tuple[Array, Float[Array, "replica point"]]]:
     """Return each set's x, or else its indices, and its predictions."""
     setup, sets = run.setup, {}
-    xf = in_components(at_x(run.xf_at_q0, setup.tables.x), Basis.of(run.card.fitting).components)
+    xf = at_x(in_components(run.xf_at_q0, Basis.of(run.card.fitting).components), setup.tables.x)
     predicted = convolve(setup.tables, xf.transpose(1, 2, 0))[len(setup.t0) :].T
     parts = np.split(predicted, np.cumsum(setup.constraint_sizes), axis=1)
     positive = (about for about in run.datasets if about.role == "positivity")

@@ -1,5 +1,7 @@
 """A run's evolved replicas as a PDF set, in memory or as the folder that LHAPDF reads."""
 
+from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +32,8 @@ from nnpdf_tools.storage.atomic import atomic_write
 if TYPE_CHECKING:
     from nnpdf_tools.rundir.run import Run
 
+_BATCH = 50
+
 
 def evolved_set(run: "Run") -> PdfSet:
     """Return the chosen replicas as a set, with their mean as member 0.
@@ -45,6 +49,13 @@ def evolved_set(run: "Run") -> PdfSet:
         xf[member] = read_evolved(run.files, replica)[1]
     xf[0] = xf[1:].mean(axis=0, dtype=float)
     return PdfSet(run.name, grid.subgrids(xf), header)
+
+
+def evolved_batches(run: "Run") -> Iterator[PdfSet]:
+    """Yield the evolved replicas a few at a time, with no mean. A thousand would take 550 MB."""
+    for batch in batched(run.members, _BATCH):
+        grids, xf = zip(*(read_evolved(run.files, replica) for replica in batch), strict=True)
+        yield PdfSet(run.name, grids[0].subgrids(np.stack(xf)))
 
 
 def write_set(run: "Run") -> int:

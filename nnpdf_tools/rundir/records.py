@@ -195,7 +195,7 @@ def write_evolved(
     path: Path, origin: dict[str, str], grid: EvolutionGrid, xf: Float[Array, "x q parton"]
 ) -> None:
     """Write an evolved replica that has passed the checks of a set."""
-    content = {"xf": xf.astype(np.float32), "checked": True, "layout": _fields(grid)}
+    content = {"xf": np.asarray(xf, np.float32), "checked": True, "layout": _fields(grid)}
     stored.write(path, "evolved", origin | content)
 
 

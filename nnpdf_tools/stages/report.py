@@ -11,6 +11,7 @@ from nnpdf_tools.report.contents import fit_sections, study_sections
 from nnpdf_tools.report.page import write_page
 from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.find_sets import find_set
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.run import Run
@@ -43,6 +44,7 @@ def write_report(
                 (draft / MADE_FROM).write_bytes(made_from.encode())
     else:
         notice(f"The report is up to date. To have it drawn again, delete {run.files.report}.")
+    ranks.once(lambda: index_of(run.files).save())
     return {"path": str(run.files.report / "index.html")}
 
 

@@ -1,4 +1,7 @@
-"""Versioned HDF5 files that hold nested dicts, lists, arrays, numbers and text."""
+"""Versioned HDF5 files that hold nested dicts, lists, arrays, numbers and text.
+
+Entries go through h5py's low level, which takes a third of the time for a small one.
+"""
 
 import errno
 import os
@@ -22,6 +25,8 @@ FORMAT_VERSION = 2
 ALIGNMENT = 64  # so that TensorFlow can use a memory-mapped array without a copy
 _MAPPED_FROM_BYTES = 2**16
 _TEXT = "utf-8", "surrogateescape"  # a path need not be UTF-8
+_WITHOUT_TIMES = h5py.h5p.create(h5py.h5p.DATASET_CREATE)  # so equal content gives equal bytes
+_WITHOUT_TIMES.set_obj_track_times(False)
 
 
 class Content(dict[str, Any]):
@@ -69,11 +74,18 @@ def _write_group(group: h5py.Group, content: Mapping[str, Any]) -> None:
             items.attrs["length"] = len(value)
             _write_group(items, {str(index): item for index, item in enumerate(value)})
         elif isinstance(value, np.ndarray) and value.dtype.kind == "U":
-            group[name] = np.char.encode(value, *_TEXT).astype(h5py.string_dtype())
+            _write_array(group, name, np.char.encode(value, *_TEXT).astype(h5py.string_dtype()))
         elif isinstance(value, str):
-            group.create_dataset(name, data=value.encode(*_TEXT), dtype=h5py.string_dtype())
+            _write_array(group, name, np.array(value.encode(*_TEXT), h5py.string_dtype()))
         elif value is not None:
-            group[name] = value
+            _write_array(group, name, np.asarray(value, order="C"))
+
+
+def _write_array(group: h5py.Group, name: str, values: np.ndarray) -> None:
+    kind = h5py.h5t.py_create(values.dtype, logical=True)
+    space = h5py.h5s.create_simple(values.shape)
+    dataset = h5py.h5d.create(group.id, name.encode(), kind, space, _WITHOUT_TIMES)
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, values)
 
 
 def read(
@@ -136,7 +148,6 @@ def _content(file: Any, path: Path, kind: str, keys: Iterable[str], at: _AtPlace
     return content
 
 
-# These use h5py's low level, which takes a third of the time for a small entry.
 def _read(parent: Any, name: str, at: _AtPlace) -> Any:
     item = h5py.h5o.open(parent, name.encode())
     if isinstance(item, h5py.h5g.GroupID):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy  # which imports scipy.stats only when it is used, so a report needs none
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.fitted import Data
@@ -36,7 +36,8 @@ class ClosureEstimators:
             # The mean of n replicas has an error of its own, and so has their spread.
             variance = np.maximum(shares @ fit**2 - mean**2, 1e-300) * (n + 1) / (n - 1)
             self._pulls.append(mean[0] / np.sqrt(variance[0]))
-            self._inside.append(mean**2 < variance * stats.t.ppf(stats.norm.cdf(1), n - 1) ** 2)
+            sigmas = scipy.stats.t.ppf(scipy.stats.norm.cdf(1), n - 1)
+            self._inside.append(mean**2 < variance * sigmas**2)
 
     def on(self, data: Data) -> dict[str, Any]:
         """Return the estimators and their errors, on the points that `data` includes."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nnpdf_tools.analysis.experimental_chi2 import experimental_chi2
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.fitted import Data
@@ -43,17 +44,21 @@ def chi2_with_pdf_errors(
 
 
 def fit_quality(
-    covariances: Covariances, predictions: Float[Array, "replica point"]
+    covariances: Covariances, predictions: Float[Array, "replica point"], t0: Data | None = None
 ) -> dict[str, Any]:
-    """Return the chi2 of the mean prediction (experimental and t0), the mean t0 chi2, and phi."""
-    mean, t0 = predictions.mean(axis=0), covariances.data("t0")
-    chi2, chi2_t0 = covariances.chi2("experimental", mean), t0.chi2(mean)
+    """Return the chi2 of the mean prediction (experimental and t0), the mean t0 chi2, and phi.
+
+    `t0` is the same data with their t0 covariance, if that is factorised already.
+    """
+    mean, t0 = predictions.mean(axis=0), t0 or covariances.data("t0")
+    chi2, chi2_t0 = experimental_chi2(covariances, mean), t0.chi2(mean)
+    phi_squared = phi2(t0, predictions)
     return {
         "ndata": t0.size,
         "chi2": chi2,
         "chi2_t0": chi2_t0,
-        "phi": phi2(t0, predictions) ** 0.5,
+        "phi": phi_squared**0.5,
         "chi2_per_point": chi2 and chi2 / t0.size,
         "chi2_t0_per_point": chi2_t0 / t0.size,
-        "replica_chi2_t0_per_point": float(chi2_of_each(t0, predictions).mean()),
+        "replica_chi2_t0_per_point": chi2_t0 / t0.size + phi_squared,
     }

@@ -1,5 +1,6 @@
 """A PDF on a grid in x and Q, interpolated as in LHAPDF (arXiv:1412.7420)."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +32,9 @@ class Subgrid(NamedTuple):
         in_x = interpolation_weights(variable(self.x), variable(x), is_cubic)
         (in_q,) = interpolation_weights(variable(self.q**2), variable([q**2]), is_cubic)
         used = in_x.any(axis=0)  # a node that is not a number spoils only its neighbourhood
-        scales = np.flatnonzero(in_q)
-        near = self.xf[:, np.flatnonzero(used)[:, None], scales].astype(float)
-        at_x = in_x[:, used] @ near.reshape(len(near), used.sum(), -1)
-        return np.asarray(in_q[scales] @ at_x.reshape(len(near), len(x), len(scales), -1))
+        first, last = np.flatnonzero(in_q)[[0, -1]]
+        near, in_q = self.xf[:, used, first : last + 1].astype(float), in_q[first : last + 1]
+        return np.asarray(in_x[:, used] @ (in_q @ near))
 
 
 def is_within(nodes: Float[Array, "node"], at: Float[Array, "..."] | float) -> bool:
@@ -49,13 +49,20 @@ def interpolation_weights(
 
     The slope at a node is the mean of those of the intervals beside it.
     """
-    at, unit, widths = np.clip(at, nodes[0], nodes[-1]), np.eye(len(nodes)), np.diff(nodes)[:, None]
+    at, widths = np.clip(at, nodes[0], nodes[-1]), np.diff(nodes)[:, None]
+    unit, chords, slopes = _slopes(np.asarray(nodes, float).tobytes())
     below = np.clip(np.searchsorted(nodes, at, "right") - 1, 0, len(nodes) - 2)
     t = (at - nodes[below])[:, None] / widths[below]
     weights = (1 - t) * unit[below] + t * unit[below + 1]
     if is_cubic:
-        chords = np.diff(unit, axis=0) / widths
-        slopes = (np.vstack([chords[:1], chords]) + np.vstack([chords, chords[-1:]])) / 2
         left, right = slopes[below] - chords[below], slopes[below + 1] - chords[below]
         weights += widths[below] * t * (1 - t) * ((1 - t) * left - t * right)
     return np.asarray(weights)
+
+
+@lru_cache(16)
+def _slopes(of_nodes: bytes) -> tuple[Array, Array, Array]:
+    """Return the weights of the value at each node, of each chord's slope, and of each node's."""
+    unit = np.eye(len(nodes := np.frombuffer(of_nodes)))
+    chords = np.diff(unit, axis=0) / np.diff(nodes)[:, None]
+    return unit, chords, (np.vstack([chords[:1], chords]) + np.vstack([chords, chords[-1:]])) / 2

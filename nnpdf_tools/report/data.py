@@ -131,3 +131,8 @@ def _compare(
     top.set_title(dataset.name, loc="left")
     figure.legend(*top.get_legend_handles_labels(), loc="upper right", ncols=2, borderaxespad=0.1)
     bottom.set(xlabel=label, ylabel=r"(theory $-$ data) / $\sigma_\mathrm{exp}$")
+    # The margins are fixed, so the labels need not search for their places.
+    for axes in (top, bottom):
+        axes.yaxis.set_label_coords(-0.072, 0.5)
+    top.xaxis.set_label_coords(0.5, 0)
+    bottom.xaxis.set_label_coords(0.5, -0.24)

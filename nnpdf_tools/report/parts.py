@@ -25,6 +25,7 @@ _STYLE: Any = {
     "legend.frameon": False,
 }
 _DOTS_PER_INCH = 110
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -61,22 +62,45 @@ class Plot:
         with mpl.rc_context(_STYLE):
             figure = _NotebookFigure(self.size, _DOTS_PER_INCH, layout=self.layout)  # type: ignore[arg-type]
             self.draw(figure)
-            for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-                # Over many decades, minor ticks add little and take most of the time.
-                if axis.get_scale() == "log" and np.ptp(np.log10(axis.get_view_interval())) > 2:
-                    axis.set_minor_locator(NullLocator())
+            for axis in _wide_log_axes(figure):  # minor ticks would add little, and be slow
+                axis.set_minor_locator(NullLocator())
         return figure
 
     def render(self) -> dict[str, bytes]:
         """Return the figure as "png" and as "pdf"."""
         figure, files = self.figure(), {"png": BytesIO(), "pdf": BytesIO()}
         with mpl.rc_context(_STYLE):
+            for axis in _wide_log_axes(figure):
+                axis.set_major_formatter(_power_of_ten)
             if engine := figure.get_layout_engine():  # once, or each format would draw it twice
                 engine.execute(figure)
                 figure.set_layout_engine(None)
-            for kind, file in files.items():
-                figure.savefig(file, format=kind)
+            figure.savefig(files["png"], format="png", pil_kwargs={"compress_level": 4})
+            for axes in figure.axes:
+                _keep_places(axes)
+            figure.savefig(files["pdf"], format="pdf")
         return {kind: file.getvalue() for kind, file in files.items()}
+
+
+def _wide_log_axes(figure: Figure) -> list[Any]:
+    return [
+        axis
+        for axes in figure.axes
+        for axis in (axes.xaxis, axes.yaxis)
+        if axis.get_scale() == "log" and np.ptp(np.log10(axis.get_view_interval())) > 2
+    ]
+
+
+def _keep_places(axes: Any) -> None:
+    """Fix the labels of axes that have been drawn, so that they are not placed all over again."""
+    for axis in (axes.xaxis, axes.yaxis):
+        place = axis.label.get_transform().transform(axis.label.get_position())
+        axis.set_label_coords(*axes.transAxes.inverted().transform(place))
+
+
+def _power_of_ten(value: float, _position: int | None) -> str:
+    """Label a decade in plain text, which is set many times faster than mathematics."""
+    return "10" + str(round(np.log10(value))).translate(_SUPERSCRIPTS)
 
 
 class _NotebookFigure(Figure):

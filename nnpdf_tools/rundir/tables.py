@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from nnpdf_tools.analysis.estimators import fit_quality
+from nnpdf_tools.data.fitted import weights_of
 from nnpdf_tools.errors import check_choice
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ def chi2_rows(run: "Run", by: Grouping) -> dict[str, dict[str, Any]]:
     check_choice("by", by, get_args(Grouping))
     covariances, predictions, groups = run.setup.covariances(run.card), run.predictions, {}
     if by == "total":
+        data = run.setup.data
+        if data.included.all() and (weights_of(run.card, data) == 1).all():
+            return {"total": fit_quality(covariances, predictions, t0=data)}
         groups["total"] = list(run.card.fitted)
     else:
         for about in (about for about in run.datasets if about.role == "data"):

@@ -137,6 +137,18 @@ def panels(figure: Figure, count: int, columns: int = 4) -> list[Any]:
     return [figure.add_subplot(-(-count // columns), columns, n + 1) for n in range(count)]
 
 
+def drop_repeated_labels(all_axes: Sequence[Any], *, same_x: bool, same_y: bool = False) -> None:
+    """Label panels on the left only, and leave out inner scales that equal the outer ones."""
+    for number, axes in enumerate(all_axes):
+        columns = axes.get_gridspec().ncols
+        if number % columns:
+            axes.set_ylabel("")
+            axes.tick_params("y", which="both", labelleft=not same_y)
+        if same_x and number + columns < len(all_axes):
+            axes.set_xlabel("")
+            axes.tick_params("x", which="both", labelbottom=False)
+
+
 def plain(text: str) -> str:
     """Escape a user's text, which matplotlib might read as mathematics or as a label to hide."""
     return " " * text.startswith("_") + text.replace("$", r"\$")

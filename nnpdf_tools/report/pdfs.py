@@ -12,7 +12,15 @@ from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.uncertainty import ErrorType, band_of_replicas
-from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.report.parts import (
+    COLOURS,
+    Plot,
+    Section,
+    Table,
+    band,
+    drop_repeated_labels,
+    panels,
+)
 from nnpdf_tools.rundir.evolved_set import evolved_batches
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.staleness import evolved_by
@@ -131,6 +139,7 @@ def _bands(
         axes.set(xscale="log", title=title, xlabel=labels[0], ylabel=labels[1])
         if ratio_range:
             axes.set_ylim(1 - ratio_range, 1 + ratio_range)
+    drop_repeated_labels(all_axes, same_x=True, same_y=bool(ratio_range))
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 
 
@@ -169,6 +178,7 @@ def exponent_section(run: Run) -> Section:
                 axes.axhline(limit, color=COLOURS[1], linestyle="--")
             label = (r"$\alpha_\mathrm{eff}$", r"$\beta_\mathrm{eff}$")[kind]
             axes.set(title=entry.fl, xlabel="$x$", ylabel=label, xscale=("log", "linear")[kind])
+        drop_repeated_labels(figure.axes, same_x=True)
 
     def text(limits: Sequence[float] | None) -> str:
         return "from {:g} to {:g}".format(*limits) if limits else ""

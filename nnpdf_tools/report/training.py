@@ -8,7 +8,15 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.uncertainty import band_of_replicas
-from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.report.parts import (
+    COLOURS,
+    Plot,
+    Section,
+    Table,
+    band,
+    drop_repeated_labels,
+    panels,
+)
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.run import Run
@@ -86,6 +94,7 @@ def positivity_section(run: Run) -> Section:
             axes.set(xlabel="$x$" if is_x else "point", ylabel="prediction")
             axes.set_title(name.removeprefix("NNPDF_POS_"))
             axes.set_xscale("log" if is_x and x.min() < 0.01 else "linear")
+        drop_repeated_labels(figure.axes, same_x=False)
 
     rows = [(name, len(x), float(values.min())) for name, (x, values) in sets.items()]
     caption = "The positivity observables, with 68% bands. Triangles mark the lowest replica."

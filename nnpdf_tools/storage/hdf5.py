@@ -110,8 +110,13 @@ def read(
 
 def outline(image: bytes, path: Path, kind: str, keys: Iterable[str]) -> Content:
     """Read entries from the bytes of a file, with a Place for each array that lies in one piece."""
-    with read_errors(path), closing(h5py.h5f.open_file_image(image)) as file:
-        return _content(file, path, kind, keys, lambda place: place)
+    with read_errors(path):
+        try:
+            file = h5py.h5f.open_file_image(image)
+        except ValueError:
+            raise OSError("it is not a whole HDF5 file") from None
+        with closing(file):
+            return _content(file, path, kind, keys, lambda place: place)
 
 
 @contextmanager

@@ -13,10 +13,12 @@ from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_kinematics
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution import exact
 from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.evolution.exact import Evolution
+from nnpdf_tools.evolution.matrices import EvolutionMatrices
 from nnpdf_tools.pdf.bases import PARTONS
-from nnpdf_tools.pdf.grids import X_GRID, interpolate
+from nnpdf_tools.pdf.grids import X_GRID, interpolate, q_grids
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.rundir.find_sets import find_member
 
@@ -91,3 +93,23 @@ def test_a_theory_that_evolves_otherwise_is_refused(changes):
 def test_fitted_charm_below_its_threshold_is_refused(theory):
     with pytest.raises(InputError, match="fitted charm below its threshold"):
         check_evolvable(find_theory_card(theory))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("changes", [{}, {"Q0": 1.0, "IC": False, "MaxNfPdf": 6}])
+def test_the_matrices_evolve_as_hoppet_does(changes, monkeypatch):
+    monkeypatch.setattr(exact, "_DY", 0.3)  # a coarse grid is quick, and as linear as a fine one
+    monkeypatch.setattr(exact, "q_grids", lambda *a: [q[[0, -1]] for q in q_grids(*a)])
+    evolution, random = Evolution(NNLO.model_copy(update=changes)), np.random.default_rng(0)
+    small, large = random.uniform([[-0.2], [3]], [[0.5], [6]], (3, 2, 14)).swapaxes(0, 1)[
+        :, :, None
+    ]
+    x = X_GRID[:, None]
+    initial = list(x**small * (1 - x) ** large * evolution.grid.active[0])
+    matrices = EvolutionMatrices(evolution)
+    together = matrices.evolve_all(initial)
+    for pdf, found in zip(initial, together, strict=True):
+        expected = evolution.evolve(partial(interpolate, pdf))
+        size = np.abs(expected).max(axis=2, keepdims=True)
+        assert (np.abs(found - expected) <= 6e-8 * np.abs(expected) + 1e-12 * size).all()
+    assert (matrices.evolve_all(initial[2:]) == together[2:]).all()

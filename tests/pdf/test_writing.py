@@ -63,6 +63,14 @@ def test_a_header_keeps_all_but_the_entries_that_change(end):
 @given(st.lists(st.floats(-1e80, 1e80), min_size=6, max_size=6))
 def test_numbers_are_spelt_to_eight_digits(numbers):
     table = np.reshape([*numbers, 0, 9.99999999e-5, -1e3, 1e-7, 9.9999999, 1.00000005], (-1, 3))
-    read = np.loadtxt(as_text(table).decode().splitlines())
+    read = np.loadtxt(bytes(as_text(table)).decode().splitlines())
     assert read == pytest.approx(table, rel=5.01e-8, abs=1e-90)
-    assert as_text(table[2:3]) == b" 0.0000000e+00  1.0000000e-04 -1.0000000e+03\n"
+    assert bytes(as_text(table[2:3])) == b" 0.0000000e+00  1.0000000e-04 -1.0000000e+03\n"
+
+
+def test_numbers_have_the_digits_that_printf_gives():
+    random = np.random.default_rng(1)
+    table = random.normal(size=(3000, 3)) * 10.0 ** random.integers(-80, 80, (3000, 3))
+    table[:160] = np.outer(10.0 ** np.arange(-80, 80), [1, 0.99999999, 0.999999999])
+    expected = "".join(" ".join(f"{v: .7e}" for v in row) + "\n" for row in table)
+    assert bytes(as_text(table)).decode() == expected

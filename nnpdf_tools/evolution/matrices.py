@@ -42,15 +42,13 @@ class EvolutionMatrices:
     def _responses(self, exact: Evolution, spline: int) -> dict[str, Float[Array, "kind x q"]]:
         """Return what one spline evolves into, for each of the things that it may stand for."""
         light, heavy = slice(self._light), slice(self._light, self._all)
-        quark, gluon = np.eye(len(PARTONS))[[QUARKS[0], _GLUON]]
-        (plus, minus, g), (plus_of_g, _, g_of_g) = (
-            _split(
-                np.moveaxis(
-                    exact.response(lambda x, p=p: np.outer(b_splines(x)[:, spline], p)), 2, 0
-                )
-            )
-            for p in (quark, gluon)
-        )
+
+        def evolved(parton: int) -> tuple[Array, Array, Array]:
+            unit = np.eye(len(PARTONS))[parton]
+            xf = exact.response(lambda x: np.outer(b_splines(x)[:, spline], unit))
+            return _split(np.moveaxis(xf, 2, 0))
+
+        (plus, minus, g), (plus_of_g, _, g_of_g) = evolved(QUARKS[0]), evolved(_GLUON)
         return {
             "sigma": np.stack([g, plus[light].mean(axis=0), *plus[heavy]]),
             "gluon": np.stack([g_of_g, plus_of_g[light].mean(axis=0), *plus_of_g[heavy]]),

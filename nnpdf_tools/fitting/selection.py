@@ -99,7 +99,8 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         )
     members = passed[:keep]
     index, setup = index_of(run.files), run.setup
-    total = sum(index.read("replica", i, ["prediction"])["prediction"] for i in members)
+    predictions = (index.read("replica", i, ["prediction"])["prediction"] for i in members)
+    mean = sum(predictions, np.zeros(len(setup.t0))) / len(members)
     reasons_by_id = [{"id": replica, "reason": reason} for replica, reason in rejected.items()]
     stored.write(
         run.files.postfit,
@@ -113,7 +114,7 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
             "replicas_digest": index.digest(fitted),
         },
     )
-    chi2 = _chi2_per_point(run.card, setup, total / len(members))
+    chi2 = _chi2_per_point(run.card, setup, mean)
     if info_path(run.files.lhapdf).exists() and not is_set_current(run.files, run.files.lhapdf):
         notice(f"Note: {run.files.lhapdf} is out of date until `nnpdf evolve` and `nnpdf export`.")
     index.save()

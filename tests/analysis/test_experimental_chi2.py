@@ -26,4 +26,5 @@ def test_both_ways_agree(only):
     covariances = Covariances(load_card(QUICK_CARD), tuple(DATASETS), prediction)
     expected = covariances.chi2("experimental", prediction, only)
     assert (expected is None) == (only is None)
-    assert experimental_chi2(covariances, prediction, only) == pytest.approx(expected, rel=1e-12)
+    found = experimental_chi2(covariances, prediction, only)
+    assert found == (expected and pytest.approx(expected, rel=1e-12))

@@ -8,17 +8,26 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.uncertainty import band_of_replicas
-from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, band, panels
+from nnpdf_tools.report.parts import (
+    COLOURS,
+    Plot,
+    Section,
+    Table,
+    band,
+    drop_repeated_labels,
+    panels,
+)
 from nnpdf_tools.rundir import stored
+from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.theory.convolution import convolve
 
 
 def training_section(run: Run) -> Section:
     """Return the training curves, and the spread of the replicas' lengths and chi2."""
-    histories = [replica.history for replica in run.replicas]
-    best = [replica.best_epoch for replica in run.replicas]
-    chi2 = [replica.chi2_per_point for replica in run.replicas]
+    index, keys = index_of(run.files), ("history", "best_epoch", "chi2_per_point")
+    replicas = [index.read("replica", replica, keys) for replica in run.members]
+    histories, best, chi2 = ([replica[key] for replica in replicas] for key in keys)
 
     def draw(figure: Figure) -> None:
         curves, lengths, quality = panels(figure, 3)
@@ -59,7 +68,7 @@ def veto_section(run: Run) -> Section:
 def _positivity_sets(run: Run) -> dict[str, tuple[Array, Float[Array, "replica point"]]]:
     """Return each set's x, or else its indices, and its predictions."""
     setup, sets = run.setup, {}
-    xf = in_components(at_x(run.xf_at_q0, setup.tables.x), Basis.of(run.card.fitting).components)
+    xf = at_x(in_components(run.xf_at_q0, Basis.of(run.card.fitting).components), setup.tables.x)
     predicted = convolve(setup.tables, xf.transpose(1, 2, 0))[len(setup.t0) :].T
     parts = np.split(predicted, np.cumsum(setup.constraint_sizes), axis=1)
     positive = (about for about in run.datasets if about.role == "positivity")
@@ -85,6 +94,7 @@ def positivity_section(run: Run) -> Section:
             axes.set(xlabel="$x$" if is_x else "point", ylabel="prediction")
             axes.set_title(name.removeprefix("NNPDF_POS_"))
             axes.set_xscale("log" if is_x and x.min() < 0.01 else "linear")
+        drop_repeated_labels(figure.axes, same_x=False)
 
     rows = [(name, len(x), float(values.min())) for name, (x, values) in sets.items()]
     caption = "The positivity observables, with 68% bands. Triangles mark the lowest replica."

@@ -46,11 +46,12 @@ def skip_without(what):
 
 @pytest.fixture(scope="session", autouse=True)
 def empty_home(tmp_path_factory):
-    """Keep what tests install apart from what the user has."""
+    """Keep what tests install and cache apart from what the user has."""
     os.environ["XDG_DATA_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(
         tmp_path_factory.mktemp("home")
     )
-    for name in ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH"):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH", "NNPDF_CACHE_MB"):
         os.environ.pop(name, None)
 
 

@@ -27,11 +27,21 @@ def package_folder() -> Path:
     return Path(spec.origin).parent
 
 
-def read_yaml(path: Path) -> Any:
-    """Parse a data file."""
+def read_text(path: Path) -> str:
+    """Return the text of a data file."""
+    return path.read_text(encoding="utf-8-sig")
+
+
+def parse_yaml(text: str) -> Any:
+    """Parse the text of a data file."""
     import yaml_rs  # a node that only trains need not have it
 
-    return yaml_rs.loads(path.read_text(encoding="utf-8-sig"))
+    return yaml_rs.loads(text)
+
+
+def read_yaml(path: Path) -> Any:
+    """Parse a data file."""
+    return parse_yaml(read_text(path))
 
 
 @contextmanager

@@ -14,8 +14,8 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement, by_dataset, scaled_to
-from nnpdf_tools.data.covariance import SingularCovariance, covariance_blocks
-from nnpdf_tools.data.fitted import Data, combine, prepare, weights_of
+from nnpdf_tools.data.covariance import SingularCovariance, covariance_blocks, plain_chi2
+from nnpdf_tools.data.fitted import Data, combine, points_of, prepare, weights_of
 
 Kind = Literal["experimental", "t0", "loss"]
 
@@ -54,6 +54,11 @@ class Covariances:
 
         The experimental one is None if its C is singular, as it may be beside a theory covariance.
         """
+        if kind == "experimental" and not self.card.norm_threshold:
+            shift = prediction - np.concatenate([m.central for m in self.measurements])
+            chi2 = plain_chi2(self.measurements, points_of(self.measurements, only), shift)
+            if chi2 is not None:
+                return chi2
         try:
             return self.data(kind, only).chi2(prediction)
         except SingularCovariance:

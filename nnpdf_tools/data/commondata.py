@@ -1,7 +1,7 @@
 """Read a dataset's kinematics, central values and uncertainties."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Bool, Float, Int
 from nnpdf_tools.data.catalogue import read_yaml, reading
 from nnpdf_tools.data.dataset import Dataset
+from nnpdf_tools.data.uncertainty_file import read_uncertainties
 from nnpdf_tools.errors import InputError
 
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
@@ -75,7 +76,7 @@ def read_central(dataset: Dataset) -> Float[Array, "point"]:
         return np.array(values, dtype=float).reshape(dataset.size)
 
 
-def _one_for_each_point(values: list[Any], dataset: Dataset) -> list[Any]:
+def _one_for_each_point[T: Sized](values: T, dataset: Dataset) -> T:
     if len(values) != dataset.size:
         raise ValueError(f"it has {len(values)} points, but ndata is {dataset.size}")
     return values
@@ -87,12 +88,8 @@ def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement
     seen: Counter[str] = Counter()
     for path in dataset.uncertainties:
         with reading(path):
-            document = read_yaml(path)
-            bins, sources = _one_for_each_point(document["bins"], dataset), document["definitions"]
-            if {len(point) for point in bins} != {len(sources)}:
-                raise ValueError("each bin needs one value for each of the definitions")
-            # In the order of the first bin, whose keys do not always repeat the definitions'.
-            values = np.array([[point[key] for key in bins[0]] for point in bins], dtype=float)
+            sources, values = read_uncertainties(path)
+            values = _one_for_each_point(values, dataset)
             for column, source in zip(values[kept].T, sources.values(), strict=True):
                 _check_spelling(source["treatment"], source["type"])
                 if source["type"] != "SKIP":

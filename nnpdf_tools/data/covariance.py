@@ -1,6 +1,6 @@
 """The covariance of the data, as the independent blocks that it falls into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.errors import InputError
 
 _SINGULAR = 1e-12
+_WELL_POSED = 1e-9
 _ROUNDING = 1e-5  # of a matrix that was saved as text, relative to its largest eigenvalue
 
 
@@ -75,24 +76,69 @@ def covariance_blocks(
     Lower eigenvalues of the correlation matrix are raised to `smallest_eigenvalue`
     (arXiv:2207.00690). Without one, a singular matrix is refused.
     """
-    variance, beta = _sources(measurements)
     dataset = np.concatenate([np.full(len(m.kept), m.name) for m in measurements])
-    chosen, blocks = np.flatnonzero(included), []
-    for linked in _linked(beta[chosen], None if theory is None else theory[np.ix_(chosen, chosen)]):
-        points = chosen[linked]
-        shifts = beta[points][:, np.unique(beta[points].indices)].toarray()
-        covariance = np.diag(variance[points]) + shifts @ shifts.T
-        if theory is not None:
-            covariance += theory[np.ix_(points, points)]
-        blocks.append(_block(points, covariance, dataset[points], smallest_eigenvalue))
-    return tuple(blocks)
+    return tuple(
+        _block(points, covariance, dataset[points], smallest_eigenvalue)
+        for points, covariance in _matrices(measurements, included, theory)
+    )
+
+
+def plain_chi2(
+    measurements: Sequence[Measurement],
+    included: Bool[Array, "point"],
+    shift: Float[Array, "point"],
+) -> float | None:
+    """Return shift^T C^-1 shift without the eigenvectors of C, or None if C is nearly singular."""
+    total = 0.0
+    for points, covariance in _matrices(measurements, included, None):
+        sigma = np.sqrt(np.diag(covariance))
+        if not sigma.all():
+            return None
+        correlation, pulls = covariance / np.outer(sigma, sigma), shift[points] / sigma
+        try:  # this succeeds only if every eigenvalue is higher
+            np.linalg.cholesky(correlation - _WELL_POSED * np.eye(len(points)))
+        except np.linalg.LinAlgError:
+            return None
+        total += pulls @ np.linalg.solve(correlation, pulls)
+    return float(total)
+
+
+def _matrices(
+    measurements: Sequence[Measurement],
+    included: Bool[Array, "point"],
+    theory: Float[Array, "point point"] | None,
+) -> Iterator[tuple[Int[Array, "point"], Float[Array, "point point"]]]:
+    """Yield the points and the covariance of each block."""
+    (variance, beta), chosen = _sources(measurements), np.flatnonzero(included)
+    groups = [chosen[linked] for linked in _linked(beta[chosen])]
+
+    def experimental(points: Int[Array, "point"]) -> Float[Array, "point point"]:
+        rows = beta[points]
+        shifts = rows[:, np.flatnonzero(np.bincount(rows.indices))].toarray()
+        covariance = shifts @ shifts.T
+        covariance[np.diag_indices(len(points))] += variance[points]
+        return np.asarray(covariance)
+
+    if theory is None:
+        yield from ((points, experimental(points)) for points in groups)
+        return
+    for joined in _joined(groups, theory):
+        points = np.sort(np.concatenate(joined))
+        covariance = theory[np.ix_(points, points)]
+        for group in joined:
+            places = np.searchsorted(points, group)
+            covariance[np.ix_(places, places)] += experimental(group)
+        yield points, covariance
 
 
 def correlated_points(
     measurements: Sequence[Measurement], theory: Float[Array, "point point"] | None
 ) -> list[Int[Array, "point"]]:
     """Return the points of each block, which do not depend on the sizes of the errors."""
-    return _linked(_sources(measurements)[1], theory)
+    groups = _linked(_sources(measurements)[1])
+    return (
+        groups if theory is None else [np.sort(np.concatenate(g)) for g in _joined(groups, theory)]
+    )
 
 
 def _sources(
@@ -120,16 +166,31 @@ def _sources(
     )
 
 
-def _linked(
-    beta: "scipy.sparse.csr_array", theory: Float[Array, "point point"] | None
-) -> list[Int[Array, "point"]]:
+def _linked(beta: "scipy.sparse.csr_array") -> list[Int[Array, "point"]]:
     """Group the points that a chain of shared nuisance parameters connects."""
-    sparse = scipy.sparse
-    links, direct = beta != 0, None if theory is None else sparse.csr_array(theory != 0)
-    _, component = sparse.csgraph.connected_components(
-        sparse.block_array([[direct, links], [links.T, None]])
+    points, nuisances = beta.shape
+    # The graph has a node for each point, and then one for each nuisance parameter.
+    graph = scipy.sparse.csr_array(
+        (beta.data, beta.indices + points, np.pad(beta.indptr, (0, nuisances), "edge")),
+        shape=(points + nuisances,) * 2,
     )
-    component = component[: beta.shape[0]]
+    return _members(scipy.sparse.csgraph.connected_components(graph)[1][:points])
+
+
+def _joined(
+    groups: list[Int[Array, "point"]], theory: Float[Array, "point point"]
+) -> list[list[Int[Array, "point"]]]:
+    """Collect the groups of points that a chain of entries of the theory covariance connects."""
+    if not groups:
+        return []
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    reached = np.array([(theory[group] != 0).any(axis=0) for group in groups])
+    links = np.logical_or.reduceat(reached[:, np.concatenate(groups)], starts, axis=1)
+    components = scipy.sparse.csgraph.connected_components(scipy.sparse.csr_array(links))[1]
+    return [[groups[n] for n in members] for members in _members(components)]
+
+
+def _members(component: Int[Array, "node"]) -> list[Int[Array, "node"]]:
     return [np.flatnonzero(component == number) for number in np.unique(component)]
 
 
@@ -139,10 +200,13 @@ def _block(
     dataset: Shaped[Array, "point"],
     smallest_eigenvalue: float | None,
 ) -> Block:
+    """Factorise a block. Its covariance is overwritten, since it can be large."""
     sigma = np.sqrt(np.diag(covariance))
     worst = int(np.argmin(sigma))
     if sigma[worst] > 0:
-        eigenvalues, eigenvectors = np.linalg.eigh(covariance / np.outer(sigma, sigma))
+        covariance /= np.outer(sigma, sigma)
+        eigenvalues, eigenvectors = scipy.linalg.eigh(covariance.T, overwrite_a=True, driver="evd")
+        eigenvectors = np.ascontiguousarray(eigenvectors)
         worst = int(np.argmax(np.abs(eigenvectors[:, 0])))
         if eigenvalues[0] < -_ROUNDING * eigenvalues[-1]:
             raise NegativeCovariance(f"the covariance of {dataset[worst]} is not positive.")

@@ -1,6 +1,6 @@
 """The data as a fit sees them: with the t0 covariance, and perhaps with some datasets held out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,8 @@ from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement, scaled_to
 from nnpdf_tools.data.covariance import Block, covariance_blocks
+
+Factorise = Callable[..., tuple[Block, ...]]  # as `covariance_blocks`
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,22 @@ class Data:
         return float(np.sum(self.whiten(prediction - self.central) ** 2))
 
 
+def points_of(
+    measurements: Sequence[Measurement], only: Collection[str] | None
+) -> Bool[Array, "point"]:
+    """Tell which points are of these datasets. With None, all are."""
+    return np.concatenate(
+        [np.full(len(m.kept), only is None or m.name in only) for m in measurements]
+    )
+
+
 def combine(
     measurements: Sequence[Measurement],
     t0: Float[Array, "point"] | None = None,
     theory: Float[Array, "point point"] | None = None,
     only: Collection[str] | None = None,
     norm_threshold: float | None = None,
+    factorise: Factorise = covariance_blocks,
 ) -> Data:
     """Join datasets, or `only` some of them, and factorise their covariance.
 
@@ -78,12 +90,11 @@ def combine(
     the data themselves, it would bias the fit low (arXiv:0912.2276). Without t0, this is the
     experimental covariance.
     """
-    included = np.concatenate(
-        [np.full(len(m.kept), only is None or m.name in only) for m in measurements]
-    )
     scaled = measurements if t0 is None else scaled_to(measurements, t0)
     floor = norm_threshold and norm_threshold**-2
-    return Data(tuple(measurements), covariance_blocks(scaled, included, theory, floor))
+    return Data(
+        tuple(measurements), factorise(scaled, points_of(measurements, only), theory, floor)
+    )
 
 
 def weights_of(card: Card, data: Data) -> Float[Array, "point"]:
@@ -98,17 +109,20 @@ def prepare(
     t0: Float[Array, "point"] | None,
     theory: Float[Array, "point point"] | None,
     only: Collection[str] | None = None,
+    factorise: Factorise = covariance_blocks,
 ) -> Data:
     """Join datasets with the covariances that the card asks for, in the loss and in the noise."""
     in_loss = theory if card.theory_errors_in_loss else None
     in_noise = theory if card.theory_errors_in_noise else None
-    data = combine(measurements, t0, in_loss, only, card.norm_threshold)
+    data = combine(measurements, t0, in_loss, only, card.norm_threshold, factorise)
     sampling = None
     if card.separate_multiplicative:
-        sampling = () if in_noise is None else _theory_blocks(data, in_noise)
+        sampling = () if in_noise is None else _theory_blocks(data, in_noise, factorise)
     elif in_noise is not in_loss or not card.use_t0_sampling:
         noise_t0 = t0 if card.use_t0_sampling else None
-        sampling = combine(measurements, noise_t0, in_noise, only, card.norm_threshold).blocks
+        sampling = combine(
+            measurements, noise_t0, in_noise, only, card.norm_threshold, factorise
+        ).blocks
     weights = weights_of(card, data)
     if (weights == 1).all():
         return replace(data, sampling_blocks=sampling)
@@ -116,7 +130,9 @@ def prepare(
     return Data(data.measurements, weighted, data.blocks if sampling is None else sampling)
 
 
-def _theory_blocks(data: Data, theory: Float[Array, "point point"]) -> tuple[Block, ...]:
+def _theory_blocks(
+    data: Data, theory: Float[Array, "point point"], factorise: Factorise
+) -> tuple[Block, ...]:
     """Factorise the theory covariance alone, which is singular."""
     exact = [replace(m, errors=0 * m.errors) for m in data.measurements]
-    return covariance_blocks(exact, data.included & (np.diag(theory) > 0), theory, 0.0)
+    return factorise(exact, data.included & (np.diag(theory) > 0), theory, 0.0)

@@ -1,7 +1,6 @@
 """Put a set-up together from all that a card names."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.console import notice
-from nnpdf_tools.data.commondata import read_measurement, scaled_to
-from nnpdf_tools.data.covariance import NegativeCovariance, correlated_points
+from nnpdf_tools.data.commondata import scaled_to
+from nnpdf_tools.data.covariance import NegativeCovariance
 from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.theory_support import check_theory
@@ -20,7 +19,6 @@ from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import ErrorCollector, InputError
 from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.pdf.fit_basis import Basis
-from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import member_settings
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.tables import make_training_tables
@@ -34,11 +32,9 @@ from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.methodologies import select_methodologies
-from nnpdf_tools.setup.predictions import predict, predict_all, read_observables
-from nnpdf_tools.storage.digests import combined_digest, sha256_of
+from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
+from nnpdf_tools.storage.digests import combined_digest
 from nnpdf_tools.theory.convolution import PackedTables
-from nnpdf_tools.theory.observables import Observable
-from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied_theories
 
 
@@ -70,6 +66,7 @@ class SetupBuilder:
             errors,
         )
         self._check_basis()
+        self._reader = CachedReader()
         self.files = [
             *self._inputs.files,
             *filter(None, [self._user_matrix]),
@@ -116,7 +113,7 @@ class SetupBuilder:
 
     def _build(self) -> tuple[Setup, SetupSources]:
         run, card, inputs = self._run, self._run.card, self._inputs
-        digests = [sha256_of(file) for file in self.files]
+        digests = [self._reader.digest(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
         inputs_digest = old_inputs_digest(run.files, digests, methodologies) or combined_digest(
             digests, [*methodologies, *self.facts.values()]
@@ -124,13 +121,13 @@ class SetupBuilder:
         check_replicas(run, inputs_digest)
         record_cuts(run, inputs)
         starts = read_loaded_weights(self._starts, card, self._methodologies)
-        measurements = [read_measurement(s.dataset, s.kept) for s in inputs.data]
+        measurements = self._reader.measurements(inputs.data)
         tables, t0 = self._tables()
         if card.closure and t0 is not None:
             measurements = list(scaled_to(measurements, t0))
         theory = self._theory_covariance()
         sizes = np.array([len(s.kept) for s in inputs.constraints], int)
-        correlated = correlated_points(measurements, theory)
+        correlated = cached_groups(measurements, theory)
         with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
             check_memory_to_train()
@@ -138,9 +135,10 @@ class SetupBuilder:
 
             notice("Fitting the central data, to find t0.")
             t0 = T0Finder(make_training_tables(tables, sizes, correlated), card).find(with_t0)
-        data = with_t0(t0)
+        data = with_t0(t0, factorise=cached_blocks)
         if self._user_matrix and card.held_out:
-            with_t0(t0, only=None)  # the sum must be positive for those data too
+            # The sum must be positive for those data too.
+            with_t0(t0, only=None, factorise=cached_blocks)
         setup = Setup(
             theory=inputs.theory,
             data=closure_data(card, data, t0, theory)(0) if card.closure else data,
@@ -162,39 +160,34 @@ class SetupBuilder:
         )
 
     def _tables(self) -> tuple[PackedTables, Float[Array, "point"] | None]:
-        """Return the packed tables, and T0 if a PDF set gives it, from one pass over the files."""
-        inputs, card, t0 = self._inputs, self._run.card, []
-        pdf = PdfSet.from_file(inputs.pdfs[self._t0_set]) if self._t0_set else None
-
-        def observables() -> Iterator[Observable]:
-            everything = inputs.data + inputs.constraints
-            for n, observable in enumerate(
-                read_observables(inputs.installed[self._own], everything)
-            ):
-                if pdf and n < len(inputs.data) and self._t0_theory == self._own:
-                    t0.append(predict(inputs.data[n], observable, pdf, inputs.theory.Q0))
-                yield observable
-
-        dtype = np.float64 if card.double_precision else np.float32
-        tables = pack(observables(), Basis.of(card.fitting).to_evolution, dtype)
-        if pdf and not t0:
-            t0 = list(predict_all(inputs.installed[self._t0_theory], inputs.data, [pdf]))
-        return tables, np.concatenate(t0) if t0 else None
+        """Return the packed tables, and T0 if a PDF set gives it."""
+        inputs, card = self._inputs, self._run.card
+        member = inputs.pdfs[self._t0_set] if self._t0_set else None
+        tables, t0 = self._reader.tables(
+            inputs.installed[self._own],
+            inputs.data + inputs.constraints,
+            Basis.of(card.fitting).to_evolution,
+            np.float64 if card.double_precision else np.float32,
+            member if self._t0_theory == self._own else None,
+        )
+        if member and t0 is None:
+            t0 = self._reader.prediction(inputs.installed[self._t0_theory], inputs.data, member)
+        return tables, t0
 
     def _theory_covariance(self) -> Float[Array, "point point"] | None:
-        inputs, config = self._inputs, self._run.card.theorycovmatconfig
+        inputs, config, reader = self._inputs, self._run.card.theorycovmatconfig, self._reader
         if config is None:
             return None
         labels = [(s.dataset.name, int(index)) for s in inputs.data for index in s.kept]
-        total = np.zeros((len(labels), len(labels)))
-        if self._user_matrix:
-            total += config.mult_factor * read_user_covariance(
-                self._user_matrix, labels, inputs.catalogue
-            )
+        if path := self._user_matrix:
+            total = read_user_covariance(path, labels, inputs.catalogue, reader.user_matrix(path))
+            total *= config.mult_factor
+        else:
+            total = np.zeros((len(labels), len(labels)))
         if self._varied and config.pdf:
-            pdf = PdfSet.from_file(inputs.pdfs[config.pdf])
+            member = inputs.pdfs[config.pdf]
             predicted = {
-                variation: predict_all(inputs.installed[theory], inputs.data, [pdf])[0]
+                variation: reader.prediction(inputs.installed[theory], inputs.data, member)
                 for variation, theory in self._varied.items()
             }
             shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}

@@ -89,7 +89,7 @@ def find_inputs(
         files += dataset.files
         for name, (_, folder) in installed.items():
             if role == "data" or name == card.theory.theoryid:
-                files += errors.attempt(_table_files, dataset, given.cfac, folder) or ()
+                files += errors.attempt(table_files, dataset, given.cfac, folder) or ()
         if theory and all(cutting):
             kept = errors.attempt(_cut, dataset, card, cutting or [theory])
             selections += [] if kept is None else [CutDataset(dataset, kept, given.cfac)]
@@ -151,7 +151,8 @@ def _find_dataset(catalogue: Catalogue, given: DatasetInput, role: str) -> Datas
     return dataset
 
 
-def _table_files(dataset: Dataset, cfactors: tuple[str, ...], folder: Path) -> list[Path]:
+def table_files(dataset: Dataset, cfactors: tuple[str, ...], folder: Path) -> list[Path]:
+    """Return the files of a dataset's FK tables and C-factors. Refuse it if any is missing."""
     if dataset.recipe is None:
         raise InputError(f"{dataset.name} has no FK tables in nnpdf-data. Remove it.")
     tables = dataset.recipe.tables

@@ -7,12 +7,10 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import track
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS_TO_EVOLUTION
+from nnpdf_tools.pdf.bases import PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.setup.inputs import CutDataset, InstalledTheory
-from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.observables import Observable, apply_operation, read_operands
-from nnpdf_tools.theory.packing import pack
 
 
 def read_observables(theory: InstalledTheory, cuts: list[CutDataset]) -> Iterator[Observable]:
@@ -36,10 +34,8 @@ def predict(
     cut: CutDataset, observable: Observable, pdf: PdfSet, q0: float
 ) -> Float[Array, "point"]:
     """Convolve a dataset's FK tables with member 0 at Q0. Refuse a zero or non-finite result."""
-    tables = pack([observable], np.eye(len(EVOLUTION)))
-    xf = pdf.xf(tables.x, q0)[0] @ PARTONS_TO_EVOLUTION.T
     with np.errstate(divide="ignore", invalid="ignore"):
-        prediction = np.asarray(convolve(tables, xf[:, :, None])[:, 0])
+        prediction = observable.predict(lambda x: pdf.xf(x, q0)[0] @ PARTONS_TO_EVOLUTION.T)
     if (bad := ~np.isfinite(prediction) | (prediction == 0)).any():
         raise InputError(
             f"{cut.dataset.name} has no prediction for point {cut.kept[bad][0]}: its "

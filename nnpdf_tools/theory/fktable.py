@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nnpdf_tools.arrays import Array, Float, Int
+from nnpdf_tools.arrays import Array, Bool, Float, Int
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,26 @@ class FkTable:
         """Return the bins that have any weight that is not zero."""
         return np.flatnonzero(self.weights.reshape(len(self), -1).any(axis=1))
 
+    def filled_nodes(self) -> Bool[Array, "x"]:
+        """Tell which x nodes have any weight that is not zero."""
+        filled = self.weights.any(axis=(0, 1))
+        return np.asarray(filled if self.hadrons == 1 else (filled | filled.T).any(axis=0))
+
+    def predict(self, xf: Float[Array, "x evolution"]) -> Float[Array, "bin"]:
+        """Convolve each bin with a PDF that is given on the table's x nodes."""
+        first, *second = xf.T[np.array(self.channels).T]
+        product = first[:, :, None] * second[0][:, None, :] if second else first
+        return self.weights.reshape(len(self), -1) @ product.ravel()
+
     def take(self, bins: Int[Array, "bin"]) -> "FkTable":
         """Return a table of only these bins."""
+        if np.array_equal(bins, np.arange(len(self))):
+            return self
         return replace(self, weights=self.weights[bins])
 
     def scaled(self, factor: Float[Array, "bin"] | float) -> "FkTable":
         """Return the table times a factor: one for all the bins, or one for each."""
-        return replace(self, weights=(self.weights.T * factor).T)
+        return self if np.all(factor == 1) else replace(self, weights=(self.weights.T * factor).T)
 
     def with_leading_empty_bins(self, count: int) -> "FkTable":
         """Return the table with `count` bins of zeros put before its own."""
@@ -49,13 +62,15 @@ class FkTable:
 def joined(tables: Sequence[FkTable]) -> FkTable:
     """Put the bins of the tables one after another."""
     tables = _aligned(tables)
+    if len(tables) == 1:
+        return tables[0]
     return replace(tables[0], weights=np.concatenate([table.weights for table in tables]))
 
 
 def weighted_sum(tables: Sequence[FkTable], factors: Sequence[float]) -> FkTable:
     """Return sum_k factor_k table_k, bin by bin. The x nodes and channels may differ."""
     tables = _aligned(tables)
-    terms = [factor * table.weights for factor, table in zip(factors, tables, strict=True)]
+    terms = [table.scaled(factor).weights for factor, table in zip(factors, tables, strict=True)]
     return replace(tables[0], weights=sum(terms[1:], terms[0]))
 
 

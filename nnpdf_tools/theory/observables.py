@@ -1,6 +1,6 @@
 """Put together the FK tables of a dataset: factors, shifts, cuts and the compound operation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.data.dataset import TableRecipe
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.pdf.bases import EVOLUTION
 from nnpdf_tools.theory.fktable import FkTable, joined, weighted_sum
 from nnpdf_tools.theory.locations import cfactor_path, table_path
 from nnpdf_tools.theory.pineappl_file import read_fktable
@@ -38,6 +39,21 @@ class Observable:
     numerator: FkTable
     subtracted: FkTable | None = None
     denominator: FkTable | None = None
+
+    def predict(
+        self, xf: Callable[[Float[Array, "x"]], Float[Array, "x evolution"]]
+    ) -> Float[Array, "point"]:
+        """Return the prediction of a PDF, which gives x f at any x below 1."""
+
+        def term(table: FkTable) -> Float[Array, "bin"]:
+            inside, values = table.x < 1, np.zeros((len(table.x), len(EVOLUTION)))
+            inside &= table.filled_nodes()  # the set need not reach the others
+            values[inside] = xf(table.x[inside])
+            return table.predict(values)
+
+        subtracted = 0 if self.subtracted is None else abs(term(self.subtracted))
+        denominator = 1 if self.denominator is None else term(self.denominator)
+        return (term(self.numerator) - subtracted) / denominator
 
 
 def read_operands(

@@ -81,21 +81,30 @@ def _rotated_rows(
     channels = np.array(table.channels)
     flavours = np.flatnonzero(basis[channels.ravel()].any(axis=0))
     rotation = [basis[np.ix_(channel, flavours)] for channel in channels.T]
-    pairs = np.einsum("cf,cg->cfg", rotation[0], rotation[-1])
     ascending = np.argsort(table.x)
     nodes = ascending[table.x[ascending] < 1]  # every PDF vanishes at x = 1
     x, flavour = np.repeat(table.x[nodes], len(flavours)), np.tile(flavours, len(nodes))
-    for weights in table.weights:
-        if table.hadrons == 1:
-            row = (weights[:, nodes].T @ rotation[0]).ravel()
+    if table.hadrons == 1:
+        rows = table.weights[:, :, nodes].swapaxes(1, 2) @ rotation[0]
+        for row in rows.reshape(len(table), -1):
             used = np.flatnonzero(row)
             yield _Row(x[used], flavour[used], row[used])
-        else:
-            form = np.tensordot(weights[:, nodes][:, :, nodes], pairs, axes=(0, 0))
-            form = form.transpose(0, 2, 1, 3).reshape(len(x), len(x)).astype(hadronic_dtype)
-            form = (form + form.T) / 2
-            used = np.flatnonzero(form.any(axis=0))
-            yield _Row(x[used], flavour[used], form[used][:, used])
+        return
+    pairs, each = np.einsum("cf,cg->cfg", *rotation).reshape(len(channels), -1), len(flavours)
+    for weights in table.weights:
+        form = (weights.reshape(len(channels), -1).T @ pairs).astype(hadronic_dtype)
+        form = form.reshape(*weights.shape[1:], each, each)[_square(nodes)]
+        form = form.transpose(0, 2, 1, 3).reshape(len(x), len(x))
+        form = (form + form.T) / 2
+        used = np.flatnonzero(form.any(axis=0))
+        yield _Row(x[used], flavour[used], np.ascontiguousarray(form[_square(used)]))
+
+
+def _square(places: Int[Array, "n"]) -> tuple[slice | Array, ...]:
+    """Index these rows and columns of a matrix: by slices if possible, which is much faster."""
+    if len(places) and (np.diff(places) == 1).all():
+        return (slice(places[0], places[-1] + 1),) * 2
+    return np.ix_(places, places)
 
 
 def _groups(rows: list[_Row]) -> list[list[_Row]]:
@@ -115,6 +124,6 @@ def _hadronic_tables(group: list[_Row]) -> HadronicTables:
     columns = group[0].columns
     matrices = np.zeros((len(group), len(columns), len(columns)), group[0].weights.dtype)
     for matrix, row in zip(matrices, group, strict=True):
-        places = np.searchsorted(columns, row.columns)
-        matrix[np.ix_(places, places) if len(places) < len(columns) else ...] = row.weights
+        matrix[_square(np.searchsorted(columns, row.columns))] = row.weights
+        del row.weights  # or the tables would be held twice
     return HadronicTables(columns.astype(np.int32), matrices)

@@ -87,6 +87,7 @@ def others(shared: Path, dis: dict[str, Any], work: Path) -> None:
 
 def main(shared: Path, work: Path, cases: list[str]) -> None:
     use_reference_data(shared)
+    os.environ["NNPDF_CACHE_MB"] = "0"  # or each case would gain from those before it
     work.mkdir(parents=True, exist_ok=True)
     known = cards(shared, matrix := work / "matrix.csv")
     titles = [

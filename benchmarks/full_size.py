@@ -87,9 +87,7 @@ class TableGenerator:
 
     def predict(self, table: FkTable) -> np.ndarray:
         """Return the prediction of the PDF for each bin."""
-        xf = PARTONS_TO_EVOLUTION @ self.pdf.xf(table.x, self.q0)[0].T
-        first, second = xf[np.array(table.channels).T]
-        return np.einsum("bcij,ci,cj->b", table.weights, first, second, optimize=True)
+        return table.predict(self.pdf.xf(table.x, self.q0)[0] @ PARTONS_TO_EVOLUTION.T)
 
     def table(self, dataset: Dataset, points: list[dict], values: np.ndarray) -> FkTable:
         """Return a table with a bin for each point, which predicts these values."""

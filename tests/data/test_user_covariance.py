@@ -1,5 +1,7 @@
 """A user's own covariance matrix."""
 
+from csv import QUOTE_ALL
+
 import numpy as np
 import pytest
 from support import noted, refused
@@ -41,7 +43,8 @@ def test_a_users_matrix_that_cannot_be_meant_is_refused(with_matrix):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"sep": "\t", "encoding": "utf-8-sig", "lineterminator": "\r\n"}]
+    "options",
+    [{}, {"sep": "\t", "encoding": "utf-8-sig", "lineterminator": "\r\n"}, {"quoting": QUOTE_ALL}],
 )
 def test_a_users_matrix_is_matched_by_label(tmp_path, options):
     values = [[4, 1, 2], [1, 5, 3], [2, 3, 6]]
@@ -56,3 +59,13 @@ def test_a_users_matrix_is_matched_by_label(tmp_path, options):
             [("A", 0)],
             Catalogue.default(),
         )
+
+
+def test_a_large_matrix_is_made_symmetric_or_refused(tmp_path):
+    values = np.eye(211) + 1e-6 * np.random.default_rng(0).random((211, 211))
+    path = user_matrix(tmp_path / "m.csv", POINTS, values)
+    matrix = read_user_covariance(path, POINTS, Catalogue.default())
+    assert np.array_equal(matrix, (values + values.T) / 2)
+    values[200, 70] = 1e-3
+    with pytest.raises(InputError, match="not a symmetric"):
+        read_user_covariance(user_matrix(path, POINTS, values), POINTS, Catalogue.default())

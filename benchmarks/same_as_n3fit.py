@@ -44,7 +44,6 @@ from keras import tree
 
 from nnpdf_tools.card.loader import parse_card
 from nnpdf_tools.data.fitted import weights_of
-from nnpdf_tools.pdf import sum_rules
 from nnpdf_tools.replicas.sampling import Sample
 from nnpdf_tools.replicas.tables import make_training_tables
 from nnpdf_tools.rundir.opening import locate_run
@@ -53,7 +52,7 @@ from nnpdf_tools.setup.setting_up import set_up
 from nnpdf_tools.theory.locations import find_theory_folder
 from nnpdf_tools.training import backend, optimizer
 from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
-from nnpdf_tools.training.loss import chi2, loss_terms
+from nnpdf_tools.training.loss import chi2, loss_terms, with_indices
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.problem import Task
 from nnpdf_tools.training.trainer import Trainer
@@ -117,7 +116,7 @@ def differences(ours: Numbers, theirs: Numbers) -> dict[str, float]:
 @contextmanager
 def n3fit_quadrature(record: Record) -> Iterator[None]:
     """Have our model impose the sum rules on n3fit's 2000 nodes."""
-    with patch.object(sum_rules, "quadrature", return_value=(record["x"], record["dx"])):
+    with patch("nnpdf_tools.training.model.quadrature", return_value=(record["x"], record["dx"])):
         yield
 
 
@@ -184,6 +183,7 @@ class Ours:
         weights, forms = _stack([(self._weights(row), forms) for row in flat])
         nodes = problem.model.nodes(problem.objective.tables.x)
         nodes, objective = backend.to_device((nodes, problem.objective))
+        objective = with_indices(objective, problem.objective)
 
         def evaluate(*, data: bool = True, positivity: bool = True) -> Any:
             chosen = forms._replace(training=tuple(form * float(data) for form in forms.training))

@@ -3,8 +3,6 @@
 import atexit
 import gc
 import os
-from importlib.util import find_spec
-from pathlib import Path
 
 from nnpdf_tools.memory_limits import backend_name
 
@@ -21,15 +19,16 @@ _UNLESS_SET = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # ranks may share a GPU
     "PJRT_NPROC": "1",  # JAX's threads on the CPU
 }
+# These halve the time to compile. An XLA that lacks one of the options or passes ignores it, but a
+# flag that it does not know is fatal, so only flags that every release has are used.
 _XLA_FLAGS = (
-    # On these shapes YNNPACK is the fastest at matrix products, and slow at all else.
-    "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
-    # The newer emitters take half as long again to compile, and 400 MB more.
-    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true,xla_cpu_disable_slp_vectorizer=true",
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,"
+    "xla_cpu_disable_loop_unrolling=true,xla_cpu_disable_slp_vectorizer=true",
     # Our sums are short. Splitting each in two gains no precision, and compiles two kernels.
     "--xla_disable_hlo_passes=tree_reduction_rewriter",
 )
-_RELEASE_WITH_THOSE_FLAGS = "2.22"  # of TensorFlow. A flag that XLA does not know is fatal.
+# Without this, a GPU's kernels are chosen by timing them, and the rounding changes from run to run.
+_REPEATABLE_ON_A_GPU = "--xla_gpu_deterministic_ops=true"
 
 
 def set_environment() -> None:
@@ -38,8 +37,9 @@ def set_environment() -> None:
     variables = _UNLESS_SET | os.environ | _ALWAYS | {"KERAS_BACKEND": backend}
     if variables["TF_CPP_MIN_LOG_LEVEL"] == "1":  # as TensorFlow leaves it in a calling notebook
         variables["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    if backend == "tensorflow" and _takes_our_flags() and _XLA_FLAGS[0] not in flags:
-        variables["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, flags])
+    ours = [_REPEATABLE_ON_A_GPU, *(_XLA_FLAGS if backend == "tensorflow" else [])]
+    if ours[-1] not in flags:
+        variables["XLA_FLAGS"] = " ".join([*ours, flags])
     os.environ.update(variables)
 
 
@@ -47,13 +47,3 @@ def collect_garbage_less_often() -> None:
     """Save a tenth of a short command, which Python would spend on searching libraries' objects."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # and again as it exits
-
-
-def _takes_our_flags() -> bool:
-    """Tell whether TensorFlow is the release that knows our XLA flags.
-
-    The release is read from the name of its metadata folder, since importing it takes seconds.
-    """
-    spec = find_spec("tensorflow")
-    folder = Path(spec.origin).parent.parent if spec and spec.origin else None
-    return bool(folder and any(folder.glob(f"tensorflow*-{_RELEASE_WITH_THOSE_FLAGS}.*-info")))

@@ -1,15 +1,19 @@
 """The replicas that a rank is training: their locks and their checkpoints."""
 
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from nnpdf_tools import __version__
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.stop_requests import stop_requests
 from nnpdf_tools.storage.locks import try_lock
 from nnpdf_tools.training.problem import Checkpoint
 
 _STATE_LAYOUT = 2  # raise it with any change to the trainer's state, or to what a step does
+
+Wanted = Sequence[tuple[int, int]]  # each replica's fit, which is 0 outside a closure test, and id
 
 
 class ClaimedReplicas:
@@ -26,6 +30,21 @@ class ClaimedReplicas:
         self._run, self._stamp = run, stamp
         self._trainer = f"nnpdf-tools {__version__}, layout {_STATE_LAYOUT}, {trainer}"
         self._locks: dict[tuple[int, int], BinaryIO] = {}
+
+    def in_turn(self, mine: Wanted, others: Wanted) -> Iterator[tuple[int, int] | None]:
+        """Claim and yield this rank's own replicas, and then those that other ranks have left.
+
+        It takes none of theirs until one of its own is finished, and yields None meanwhile.
+        Otherwise the first ranks would fill their stacks, and leave the later ones idle.
+        """
+        own = 0
+        for wanted in mine:
+            if not stop_requests.pending and self.claim(*wanted):
+                own += 1
+                yield wanted
+        while own and len(self._locks) == own:
+            yield None
+        yield from (w for w in others if not stop_requests.pending and self.claim(*w))
 
     def claim(self, fit: int, replica: int) -> bool:
         """Lock a replica for this rank. Return False if it is finished, or another rank has it."""

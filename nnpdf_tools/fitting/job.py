@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 
-Wanted = list[tuple[int, int]]  # each replica's fit, which is 0 outside a closure test, and its id
-
 
 class FitJob:
     """Fits the replicas of a run. Every rank creates one, and all call its methods together."""
@@ -44,11 +42,11 @@ class FitJob:
         """Train the missing replicas of these fits, and wait for any that other jobs have."""
         ranks, files = world(), self._run.files
 
-        def missing() -> Wanted:
+        def missing() -> list[tuple[int, int]]:
             done = {(fit, i) for fit in fits for i in files.of_fit(fit).replica_ids()}
             return sorted({(fit, i) for fit in fits for i in ids} - done)
 
-        def free() -> Wanted:
+        def free() -> list[tuple[int, int]]:
             return [(f, i) for f, i in missing() if not is_held(files.of_fit(f).claim(i))]
 
         total = len(ranks.once(missing))
@@ -75,7 +73,7 @@ class FitJob:
                     sleep(_SECONDS_BETWEEN_LOOKS)  # the job that has the rest may be killed
             show(total)
 
-    def _train_or_save(self, wanted: Wanted, report: Callable[..., None]) -> None:
+    def _train_or_save(self, wanted: list[tuple[int, int]], report: Callable[..., None]) -> None:
         """Train these replicas, or save checkpoints if asked to stop.
 
         Each rank starts on its own share, and then takes the others' from the end of the list.
@@ -92,5 +90,5 @@ class FitJob:
                 from nnpdf_tools.fitting.worker import Worker
 
                 self._worker = self._worker or Worker(self._run, self._stack_width)
-                self._worker.train(list(dict.fromkeys([*mine, *reversed(wanted)])), report)
+                self._worker.train(mine, report, others=wanted[::-1])
             ranks.wait(meanwhile)  # a rank that exits early would get the others killed

@@ -10,7 +10,7 @@ from nnpdf_tools.card.loader import parse
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import MAX_REPLICAS
 from nnpdf_tools.data.fitted import Data
-from nnpdf_tools.fitting.claims import ClaimedReplicas
+from nnpdf_tools.fitting.claims import ClaimedReplicas, Wanted
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.tables import make_training_tables
@@ -57,21 +57,20 @@ class Worker:
             self._ensembles[methodology] = Ensemble(self.tables, card, self._stack_width)
         return self._ensembles[methodology]
 
-    def train(self, wanted: list[tuple[int, int]], report: Callable[[int], None]) -> None:
+    def train(self, mine: Wanted, report: Callable[[int], None], others: Wanted = ()) -> None:
         """Fit and store each (fit, replica) that no other rank has, until asked to stop.
 
-        Fit 0 is the run's own; the rest are closure fits.
+        Fit 0 is the run's own; the rest are closure fits. The `others` are those of other ranks.
         """
         count = len(self.setup.methodologies) or 1
-        for methodology in dict.fromkeys(replica % count for _, replica in wanted):
-            alike = [(fit, replica) for fit, replica in wanted if replica % count == methodology]
-            self._train_alike(self.ensemble(methodology), alike, report)
+        for methodology in dict.fromkeys(replica % count for _, replica in mine):
+            ours, theirs = (
+                [w for w in some if w[1] % count == methodology] for some in (mine, others)
+            )
+            self._train_alike(self.ensemble(methodology), ours, theirs, report)
 
     def _train_alike(
-        self,
-        ensemble: Ensemble,
-        wanted: list[tuple[int, int]],
-        report: Callable[[int], None],
+        self, ensemble: Ensemble, mine: Wanted, others: Wanted, report: Callable[[int], None]
     ) -> None:
         """Train replicas that share their hyperparameters, saving checkpoints now and then."""
         run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
@@ -94,9 +93,7 @@ class Worker:
                     claimed.save(running.group, running.replica % _IDS_PER_FIT, progress)
             return pause
 
-        inputs = (
-            replica_input(*w) for w in wanted if not stop_requests.pending and claimed.claim(*w)
-        )
+        inputs = (wanted and replica_input(*wanted) for wanted in claimed.in_turn(mine, others))
         with closing(claimed):
             for fitted in ensemble.fit(inputs, save_now_and_then):
                 replica, fit = self._replica(fitted, ensemble.width), fitted.input.group

@@ -6,7 +6,6 @@ With hadronic data that chi2 is linearised, so the most promising of those point
 anchor of the next, and gets a pass through the exact tables. Only exact values decide what is kept.
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +38,10 @@ from nnpdf_tools.training.surrogate import (
     surrogate_terms,
 )
 
-HUNDREDS_IN_A_ROUND = int(os.environ.get("HU", 2))
-_CHUNK = int(os.environ.get("CH", 25))  # steps
-_TOLERANCE = float(os.environ.get("TO",0.01))  # of the training chi2 that a surrogate expects, relative to the true one
+HUNDREDS_IN_A_ROUND = 4
+_CHUNK = 50  # steps
+_TOLERANCE = 0.01  # of the training chi2 that a surrogate expects, relative to the true one
+_LEAST_RIGHT = 2  # how many surrogates of a round must be within it
 
 
 class _Choice[T](NamedTuple):
@@ -91,7 +91,7 @@ def surrogate_round(
         end = backend.repeat(steps.chunk, start, chunks)
     else:
         end = backend.repeat(lambda number, now: steps.chunk(number - 1, now), start, 1 + chunks)
-    return end.state._replace(anchor=end.anchor.point), end.right >= int(os.environ.get("RI",chunks // 4))
+    return end.state._replace(anchor=end.anchor.point), end.right >= _LEAST_RIGHT
 
 
 class _Round(NamedTuple):

@@ -5,7 +5,6 @@ when its chi2 has settled. If the surrogate proves wrong in a round, the replica
 takes those steps again. All of this follows from the replica's own numbers alone.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -26,15 +25,9 @@ from nnpdf_tools.training.surrogate_steps import HUNDREDS_IN_A_ROUND, surrogate_
 # Called after each round with the epoch of the oldest task. It returns True to pause training.
 ProgressCallback = Callable[[int], bool | None]
 
-_SETTLED = float(
-    os.environ.get("SE", 0.02)
-)  # the change of the training chi2 in a hundred steps, relative to it
-_TOLERANCE = float(
-    os.environ.get("TO", 0.01)
-)  # of the surrogate's training chi2, relative to the true one
-_WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = int(os.environ.get("WA", 1)), 3
+_SETTLED = 0.02  # the most that the training chi2 may change in a hundred steps, relative to it
+_WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = 1, 3
 _STUCK_AFTER = 3000  # steps
-STATS = dict(direct=0, surrogate=0, failed=0, errors=[], slots_d=0, slots_s=0)
 
 
 @dataclass
@@ -152,8 +145,6 @@ class Trainer:
         state, (targets,) = stack.on_device()
         multipliers = self._problem.multipliers(np.asarray(state.train_state.step))
         state = self._direct_steps(state, targets, backend.to_device(multipliers), self._shared)
-        STATS["direct"] += len(stack.replicas)
-        STATS["slots_d"] += stack.width
         yield from self._record(stack, state, 1)
         if self._problem.surrogate is None:
             return
@@ -173,13 +164,10 @@ class Trainer:
         state, served = self._surrogate_steps(
             before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
         )
-        STATS["surrogate"] += len(stack.replicas) * HUNDREDS_IN_A_ROUND
-        STATS["slots_s"] += stack.width * HUNDREDS_IN_A_ROUND
-        STATS["errors"] += list(np.asarray(served)[list(stack.replicas)])
-        for slot in np.flatnonzero(~np.asarray(served) & np.asarray(before.early_stopping.reached_chi2)).tolist():
+        for slot in np.flatnonzero(
+            ~np.asarray(served) & np.asarray(before.early_stopping.reached_chi2)
+        ).tolist():
             if running := stack.replicas.pop(slot, None):
-                STATS["failed"] += 1
-                if "LOG" in os.environ: print(running.task.label[0].replica, len(running.history), f"{np.asarray(served)[slot]:.3g}", np.round([h[0] for h in running.history[-4:]],3), np.asarray(state.chi2)[slot,0])
                 running.wait = _WAIT_AFTER_AN_ERROR
                 self._waiting.append((running, of_slot(before, slot)))
         yield from self._record(stack, state, HUNDREDS_IN_A_ROUND)

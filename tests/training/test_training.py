@@ -19,7 +19,7 @@ from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.training import backend, optimizer, steps, stopping
 from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
-from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule
+from nnpdf_tools.training.loss import chi2, loss_terms, multiplier_schedule, with_indices
 from nnpdf_tools.training.model import Weights
 from nnpdf_tools.training.trainer import Trainer
 
@@ -95,6 +95,7 @@ def trainer_loss(fit, tasks, step):
     multipliers = fit.problem.multipliers(np.full(len(tasks), step))
 
     def evaluate(weights, forms, nodes, objective, multipliers):
+        objective = with_indices(objective, fit.problem.objective)
         gradients, terms = backend.gradient(
             lambda w: loss_terms(model.xf(w, nodes), objective, forms, multipliers), weights
         )
@@ -363,6 +364,7 @@ def test_a_step_with_dropout_follows_the_gradient_of_the_thinned_network(small_s
         problem.objective,
         model.nodes(x),
     ))  # fmt: skip
+    objective = with_indices(objective, problem.objective)
     after, terms = steps._Steps(problem, targets, multipliers, objective, nodes)._step(
         train_state, None
     )

@@ -1,14 +1,27 @@
 """The backend's functions, in TensorFlow."""
 
+import os
+import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.console import silenced
+from nnpdf_tools.storage.cache import cached
 from nnpdf_tools.storage.hdf5 import ALIGNMENT
+
+# XLA reads and writes compiled programs here. It would fail on a damaged one, and load one that was
+# made for another processor, so we carry them to and from our own cache.
+_programs = TemporaryDirectory(prefix="nnpdf-xla-", ignore_cleanup_errors=True)
+os.environ["TF_XLA_FLAGS"] = (
+    f"{os.environ.get('TF_XLA_FLAGS', '')} --tf_xla_persistent_cache_device_types=XLA_CPU_JIT "
+    f"--tf_xla_persistent_cache_directory={shlex.quote(_programs.name)}"
+)
 
 # Hide these: TensorFlow and Keras do not need them, but would spend two seconds importing them.
 _unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
@@ -50,8 +63,46 @@ def tensor(array: Array) -> Tensor:
 
 
 def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
-    """Compile with XLA. Pass large arrays as arguments: captured ones are copied into the code."""
-    return tf.function(function, jit_compile=True, autograph=False)
+    """Compile with XLA, or take the program from the cache. Its arguments must keep their shapes.
+
+    Pass large arrays as arguments: captured ones are copied into the code.
+    """
+    traced: Any = None
+
+    def call(*arguments: Any) -> T:
+        nonlocal traced
+        if traced is None:
+            compiler = tf.function(function, jit_compile=True, autograph=False)
+            traced = compiler.get_concrete_function(*arguments)
+            return _first_call(traced, arguments)
+        return traced(*arguments)
+
+    return call
+
+
+def _first_call(traced: Any, arguments: tuple[Any, ...]) -> Any:
+    folder, results = Path(_programs.name), []
+
+    def compile_and_run() -> dict[str, Array]:
+        results.append(traced(*arguments))
+        return {path.name: np.fromfile(path, np.uint8) for path in folder.glob("*.pb")}
+
+    graph = traced.graph.as_graph_def().SerializeToString(deterministic=True)
+    key = [
+        tf.__git_version__,
+        tf.__file__,
+        os.environ.get("XLA_FLAGS"),
+        np.frombuffer(graph, np.uint8),
+    ]
+    programs = cached(key, compile_and_run)
+    if not results:
+        folder.mkdir(0o700, exist_ok=True)
+        for name, program in programs.items():
+            program.tofile(folder / name)
+        compile_and_run()
+    for path in folder.glob("*.pb"):
+        path.unlink()
+    return results[0]
 
 
 def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int | Tensor) -> T:

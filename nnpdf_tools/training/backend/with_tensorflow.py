@@ -19,7 +19,7 @@ from nnpdf_tools.storage.hdf5 import ALIGNMENT
 # made for another processor, so we carry them to and from our own cache.
 _programs = TemporaryDirectory(prefix="nnpdf-xla-", ignore_cleanup_errors=True)
 os.environ["TF_XLA_FLAGS"] = (
-    f"{os.environ.get('TF_XLA_FLAGS', '')} --tf_xla_persistent_cache_device_types=XLA_CPU_JIT "
+    f"{os.environ.get('TF_XLA_FLAGS', '')} --tf_xla_persistent_cache_device_types=CPU "
     f"--tf_xla_persistent_cache_directory={shlex.quote(_programs.name)}"
 )
 

@@ -50,7 +50,7 @@ def empty_home(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(
         tmp_path_factory.mktemp("home")
     )
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_CACHE_HOME"] = str(common_folder(tmp_path_factory) / "cache")
     for name in ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH", "NNPDF_CACHE_MB"):
         os.environ.pop(name, None)
 
@@ -74,10 +74,15 @@ def card(here):
     return lambda **changes: write_card(here / "card.yml", base | changes, QUICK_CARD)
 
 
-def made_once(tmp_path_factory, name, make):
-    """Return a folder and what `make` said of it. The workers of pytest-xdist share one."""
+def common_folder(tmp_path_factory):
+    """Return the temporary folder that the workers of pytest-xdist share."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+def made_once(tmp_path_factory, name, make):
+    """Return a folder and what `make` said of it, which is made by only one worker."""
+    folder = common_folder(tmp_path_factory) / name
     with lock(folder.with_suffix(".lock")):
         if not (said := folder.with_suffix(".json")).exists():
             said.write_text(json.dumps(make(folder)))
@@ -148,6 +153,16 @@ def small_setup(own_inputs, tmp_path_factory):
     return made_once(
         tmp_path_factory, "small_setup", partial(result, "setupfit", SMALL_CARD, "-o")
     )[0]
+
+
+@pytest.fixture
+def wide_setup(own_inputs, tmp_path_factory):
+    """The same for a card with as many data as a global fit, and hadronic positivity."""
+
+    def set_up(folder):
+        return result("setupfit", own_theory.wide_card(folder.with_suffix(".yml")), "-o", folder)
+
+    return made_once(tmp_path_factory, "wide_setup", set_up)[0]
 
 
 @pytest.fixture

@@ -299,8 +299,8 @@ class Card(Section):
     double_precision: bool = False
     """Train in double precision."""
     exact_hadronic: bool = False
-    """Compute hadronic predictions exactly in every step. By default they are exact in every 25th,
-    and linearised in between."""
+    """Take every step with the exact tables, hadronic or not. By default most steps follow an
+    approximation, and only what is kept is computed exactly."""
     load: str | None = None
     """The file of a replica, whose weights and exponents every replica starts from."""
     load_weights_from_fit: str | None = None

@@ -130,8 +130,9 @@ def _unpack(kind: str, archive: Path, origin: str, scratch: Path, draft: Path) -
     except (tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError, OSError) as error:
         if isinstance(error, OSError) and error.errno not in _FAULTS_OF_AN_ARCHIVE:
             raise
+        cause = str(error).splitlines()[0].rstrip(":")  # tarfile adds a line for each compression
         raise InputError(
-            f"{origin} is not a whole and safe archive ({error}). Fetch it again."
+            f"{origin} is not a whole and safe archive ({cause}). Fetch it again."
         ) from None
     content = scratch / draft.name
     if kind == "eko" and {"theory.yaml", "operator.yaml", "metadata.yaml"} <= set(names):

@@ -81,7 +81,7 @@ class Ensemble:
 
         None among the inputs means that there is no other for now.
         """
-        tasks = (given and self.task(given) for given in inputs)
+        tasks = (None if given is None else self.task(given) for given in inputs)
         return map(self._finish, self._trainer.train(tasks, report))
 
     def unfinished(self) -> list[tuple[ReplicaInput, Checkpoint]]:

@@ -83,7 +83,7 @@ def constraint_terms(
     positivity: Float[Tensor, "constrained_point set"],
     integrability: Float[Tensor, "constrained_point set"],
 ) -> tuple[Float[Tensor, "replica set"], Float[Tensor, "replica"]]:
-    """Return each positivity set's term, and the sum of all the constraints' terms, from lambda O."""
+    """Return each positivity set's term, and the sum of all the terms, from lambda O."""
     elu = ops.where(scaled < 0, -scaled, _ELU_ALPHA * ops.expm1(-ops.maximum(scaled, 0)))
     each = elu * ops.sum(positivity, axis=1) + ops.square(scaled * ops.sum(integrability, axis=1))
     return ops.matmul(elu, positivity), ops.sum(each, axis=1)

@@ -37,7 +37,7 @@ class Weights(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """The x values that the model runs on. The PDF is wanted at the first, and summed on the last."""
+    """The x values that the model runs on. The first are wanted, and the last are summed over."""
 
     x: Float[Tensor, "x"]  # those at which it is wanted
     inputs: Float[Tensor, "input node"]  # feature scaling adds x = 1 at the end

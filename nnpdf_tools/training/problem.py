@@ -13,11 +13,13 @@ from nnpdf_tools.replicas.reduction import Chi2Forms
 from nnpdf_tools.replicas.tables import TrainingTables
 from nnpdf_tools.training.loss import LossTables, multiplier_schedule
 from nnpdf_tools.training.model import Model, Weights
-from nnpdf_tools.training.surrogate import SurrogateTables, has_surrogate, surrogate_tables
+from nnpdf_tools.training.surrogate import SurrogateTables, suits, surrogate_tables
 
 _CHUNK = 25  # steps
 # With more weights, a copy for each step is too large, and the net costs as much as exact tables.
 _LARGE_NETWORK = 10**5
+# Few steps on the surrogate are judged, so it does not suit a stopping rule that is less patient.
+_LEAST_PATIENCE = 1000  # steps
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,12 @@ def make_problem(model: Model, training: TrainingTables, card: Card) -> Problem:
     is_large = settings.weights > _LARGE_NETWORK
     # Dropout and mutations move the PDF too far in each step for an expansion.
     exact = card.exact_hadronic or settings.dropout or settings.is_genetic or is_large
+    may_settle = not exact and settings.patience >= _LEAST_PATIENCE and suits(objective)
     return Problem(
         model,
         objective,
         membership @ schedules,
         chunk=1 if is_large else _CHUNK,
         linearised=bool(tables.quadratic and not exact),
-        surrogate=surrogate_tables(model, objective, training.full)
-        if not exact and has_surrogate(objective)
-        else None,
+        surrogate=surrogate_tables(model, objective, training.full) if may_settle else None,
     )

@@ -28,6 +28,10 @@ from nnpdf_tools.training.model import Model, Nodes, Weights, normalised
 
 # A subset's curvature is at most H. With less than half of that, steps could overshoot and grow.
 _LEAST_TRAINING_SHARE = 0.6
+_COST_OF_A_TANGENT, _COST_OF_SUM_RULES = (
+    30,
+    500_000,
+)  # roughly, in multiplications of a shared matrix
 
 
 class SurrogateTables(NamedTuple):
@@ -91,10 +95,18 @@ def surrogate_tables(model: Model, objective: LossTables, full: PackedTables) ->
     )
 
 
-def has_surrogate(objective: LossTables) -> bool:
-    """Tell whether every constraint is a plain row of the tables, as the surrogate needs."""
-    _, subtracted, denominator = objective.tables.terms()[:, ::-1][:, : len(objective.positivity)]
-    return bool(np.all((subtracted == ZERO_ROW) & (denominator == UNIT_ROW)))
+def suits(objective: LossTables) -> bool:
+    """Tell whether a surrogate is possible, and would be faster than the loss.
+
+    Every constraint must be a plain row. And H grows as the square of the nodes, of which tables
+    on different x grids have many.
+    """
+    tables = objective.tables
+    _, subtracted, denominator = tables.terms()[:, ::-1][:, : len(objective.positivity)]
+    tangents = sum(len(matrices) * len(columns) for columns, matrices in tables.quadratic)
+    saved = 2 * tables.linear.size + _COST_OF_A_TANGENT * tangents + _COST_OF_SUM_RULES
+    is_plain = np.all((subtracted == ZERO_ROW) & (denominator == UNIT_ROW))
+    return bool(is_plain and tables.linear.shape[1] ** 2 < saved)
 
 
 def _first_column(tables: PackedTables, points: int) -> int:

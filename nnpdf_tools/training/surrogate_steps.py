@@ -91,7 +91,8 @@ def surrogate_round(
         end = backend.repeat(steps.chunk, start, chunks)
     else:
         end = backend.repeat(lambda number, now: steps.chunk(number - 1, now), start, 1 + chunks)
-    return end.state._replace(anchor=end.anchor.point), end.right >= _LEAST_RIGHT
+    served = (end.right >= _LEAST_RIGHT) & ops.isfinite(end.expected)
+    return end.state._replace(anchor=end.anchor.point), served
 
 
 class _Round(NamedTuple):

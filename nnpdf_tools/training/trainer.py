@@ -75,7 +75,7 @@ class Trainer:
     ) -> Iterator[TrainingResult]:
         """Train the tasks, and yield each result when its task stops.
 
-        A task is taken from `tasks` only when a slot is free. None means that there is none for now.
+        A task is taken from `tasks` only when a slot is free. None means none for now.
         """
         new, direct, settled = iter(tasks), self._direct, self._settled
         for earlier in (direct.replicas, settled.replicas, self._waiting):

@@ -1,0 +1,151 @@
+"""The surrogate against the plain loss, and training on it against direct steps."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_training import plain_loss, plain_xf, prepared, smooth_network, stacked
+from scipy.special import beta
+
+from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, trapezoids
+from nnpdf_tools.theory.convolution import convolve, tangents_at
+from nnpdf_tools.training import backend, surrogate
+from nnpdf_tools.training.loss import with_indices
+from nnpdf_tools.training.trainer import Trainer
+
+PATIENT = {"parameters.epochs": 2600, "parameters.stopping_patience": 0.4}
+
+
+@given(st.floats(1e-9, 0.3), st.integers(1, 60))
+def test_rough_sum_rules_are_near_the_beta_function_on_any_nodes(least, count):
+    given_x = np.geomspace(least, 0.9, count)
+    x, dx = trapezoids(given_x)
+    assert x[:count].tolist() == given_x.tolist() and len(x) < count + 40
+    assert dx @ (x**-0.4 * (1 - x) ** 3) == pytest.approx(beta(0.6, 4), rel=0.02)
+    assert dx @ (x**-0.1 * (1 - x) ** 5) == pytest.approx(beta(0.9, 6), rel=0.02)
+
+
+@pytest.mark.slow
+def test_the_surrogate_is_the_loss_to_second_order(wide_setup):
+    """With the true curvature it is so for linear data, and nearly so for the others."""
+    fit = prepared(wide_setup, PATIENT | {"diagonal_basis": True})
+    problem, task, at = fit.problem, fit.task(1), smooth_network(0)
+    # The Hessian of all the data's chi2, from finite differences of the full tables.
+    setup, xf = fit.setup, plain_xf(at, fit.setup.tables.x)
+    moved = xf[..., None] + 1e-7 * np.eye(xf.size + 1)[1:].reshape(*xf.shape, -1)
+    tangents = tangents_at(setup.tables, xf[..., None].astype("f4"))
+    predicted = convolve(setup.tables, moved, tangents=tangents)[: len(setup.t0)]
+    z = setup.data.whiten((predicted[:, 1:] - predicted[:, :1]).T / 1e-7)
+    columns = problem.surrogate.measured.ravel()
+    assert not np.delete(z, columns, axis=0).any() and len(problem.surrogate.slopes)
+
+    model, multipliers = problem.model, backend.to_device(problem.multipliers(np.zeros(1, int)))
+    objective, nodes, tables, curvature, forms, start = backend.to_device((
+        problem.objective, model.nodes(setup.tables.x), problem.surrogate,
+        (z[columns] @ z[columns].T)[None], stacked([task.forms]), stacked([at]),
+    ))  # fmt: skip
+    objective = with_indices(objective, problem.objective)
+    tangents = tangents_at(objective.tables, keras.ops.transpose(model.xf(start, nodes)), keras.ops)
+    shared, hadronic = (objective, nodes, tables), surrogate.hadronic_constraints(tables, tangents)
+    expansion, _ = surrogate.expand(model, start, shared, forms, tangents, multipliers)
+
+    def terms(weights):
+        ordered = keras.ops.take(multipliers, tables.order, axis=1)
+        weights = backend.to_device(stacked([weights]))
+        return surrogate.surrogate_terms(
+            model, weights, tables, curvature, expansion, hadronic, ordered
+        )
+
+    def last_bias(shift):
+        return at._replace(layers=(*at.layers[:-1], at.layers[-1] + shift))
+
+    for direction in np.random.default_rng(0).normal(0, 2e-3, (3, 8)):
+        near = [last_bias(sign * direction) for sign in (-1, 0, 1)]
+        true = np.array([plain_loss(fit, task, weights, 0) for weights in near])
+        ours = np.array([(t.loss[0], t.chi2[0, 1]) for t in map(terms, near)])
+        assert ours[1] == pytest.approx(true[1], rel=1e-4)
+        assert ours[2] - ours[0] == pytest.approx(true[2] - true[0], rel=0.01)
+    # With the gradients taken away, what is left is each subset's share of the curvature.
+    expansion = expansion._replace(chi2=0 * expansion.chi2, gradients=0 * expansion.gradients)
+    shift = (plain_xf(near[0], setup.tables.x) - xf).ravel() @ z
+    assert terms(near[0]).chi2[0].numpy() == pytest.approx(
+        shift @ shift * np.array([0.75, 0.25]), rel=0.02
+    )
+
+
+@pytest.mark.slow
+def test_the_shared_curvature_is_that_of_the_data_at_their_t0(small_setup):
+    fit = prepared(small_setup)
+    setup, curvature = fit.setup, fit.task(1).curvature()
+    xf = plain_xf(smooth_network(0), setup.tables.x)
+    shift = 0.01 * xf * (np.arange(8) == 0)
+    change = np.diff(convolve(setup.tables, np.stack([xf, xf + shift], 2))[: len(setup.t0)])[:, 0]
+    expected = np.sum(setup.data.whiten(change) ** 2)
+    assert shift.ravel() @ curvature @ shift.ravel() == pytest.approx(expected, rel=0.1)
+
+
+def same(one, other):
+    np.testing.assert_equal(tuple(one.weights), tuple(other.weights))
+    np.testing.assert_equal(one.history, other.history)
+
+
+@pytest.mark.slow
+def test_training_on_the_surrogate(small_setup):
+    """One test, since compiling takes most of its time."""
+    fit = prepared(small_setup, PATIENT)
+    trainer, tasks = Trainer(fit.problem, 3), [replace(fit.task(n + 1), label=n) for n in range(7)]
+
+    def trained(tasks, trainer=trainer):
+        return sorted(trainer.train(tasks), key=lambda outcome: outcome.label)
+
+    together = trained(tasks)
+    for task, outcome in zip(map(fit.task, range(1, 8)), together, strict=True):
+        xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x, TRAINING_NODES)
+        exact = plain_loss(fit, task, None, outcome.best_epoch, xf)[1] / task.forms.points[1]
+        assert outcome.chi2[1] == pytest.approx(exact, rel=1e-4)
+        assert len(outcome.history) == outcome.stop_epoch // 100
+
+    same(*trained(tasks[5:6]), together[5])
+
+    assert not list(trainer.train(tasks[:5], lambda epoch: epoch >= 1200))
+    saved = dict(trainer.unfinished())
+    resumed = trained([replace(task, progress=saved.get(task.label)) for task in tasks[4::-1]])
+    for pair in zip(resumed, together, strict=False):
+        same(*pair)
+
+    # A surrogate that never serves leaves no trace.
+    trainer_of_direct_steps = Trainer(replace(fit.problem, surrogate=None), 3)
+    trainer_of_direct_steps._direct_steps = trainer._direct_steps
+    direct = trained(tasks, trainer_of_direct_steps)
+    spoilt = [replace(task, curvature=lambda: np.nan * tasks[0].curvature()) for task in tasks[:2]]
+    for pair in zip(trained(spoilt), direct, strict=False):
+        same(*pair)
+
+    differences = [one.chi2 - other.chi2 for one, other in zip(together, direct, strict=True)]
+    assert np.count_nonzero(differences) >= 10
+    assert np.abs(np.median(differences, axis=0)).max() < 0.02
+
+
+def test_no_gradient_is_scattered(small_setup):
+    """A GPU would add its terms in an order that changes from run to run."""
+    import tensorflow as tf
+
+    from nnpdf_tools.training.loss import loss_terms
+
+    fit = prepared(small_setup)
+    problem, task = fit.problem, fit.task(1)
+    xf = plain_xf(smooth_network(0), fit.setup.tables.x).T
+    objective, forms, multipliers, xf = backend.to_device(
+        (problem.objective, stacked([task.forms]), problem.multipliers(np.zeros(1, int)), xf[None])
+    )
+    objective = with_indices(objective, problem.objective)
+
+    @tf.function(autograph=False)
+    def gradient(xf):
+        return 1.0 * backend.gradient(lambda f: loss_terms(f, objective, forms, multipliers), xf)[0]
+
+    kinds = {op.type for op in gradient.get_concrete_function(xf).graph.get_operations()}
+    assert "GatherV2" in kinds and not [k for k in kinds if "Segment" in k or "Scatter" in k]

@@ -27,7 +27,6 @@ ProgressCallback = Callable[[int], bool | None]
 
 _SETTLED = 0.02  # the most that the training chi2 may change in a hundred steps, relative to it
 _WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = 1, 3
-_STUCK_AFTER = 3000  # steps
 
 
 @dataclass
@@ -148,9 +147,10 @@ class Trainer:
         yield from self._record(stack, state, 1)
         if self._problem.surrogate is None:
             return
+        # The shared curvature is not that of a replica which is stuck in a poor minimum.
         reached_chi2 = np.asarray(state.early_stopping.reached_chi2)
         for slot, running in sorted(stack.replicas.items()):
-            running.wait -= _has_settled(running.history, reached_chi2[slot])
+            running.wait -= bool(reached_chi2[slot]) and _has_settled(running.history)
             if not running.wait:
                 self._waiting.append((stack.replicas.pop(slot), stack.state_of(slot)))
 
@@ -164,9 +164,7 @@ class Trainer:
         state, served = self._surrogate_steps(
             before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
         )
-        for slot in np.flatnonzero(
-            ~np.asarray(served) & np.asarray(before.early_stopping.reached_chi2)
-        ).tolist():
+        for slot in np.flatnonzero(~np.asarray(served)).tolist():
             if running := stack.replicas.pop(slot, None):
                 running.wait = _WAIT_AFTER_AN_ERROR
                 self._waiting.append((running, of_slot(before, slot)))
@@ -184,14 +182,7 @@ class Trainer:
                 yield _outcome(stack.replicas.pop(slot), stack.state_of(slot))
 
 
-def _has_settled(history: list[Float[Array, "2"]], reached_chi2: bool) -> bool:
-    """Tell whether a replica's last hundred direct steps count towards the surrogate.
-
-    One that stays above threshold_chi2 is stuck in a poor minimum. In the end it moves too, since
-    it would keep the whole stack of direct steps going.
-    """
-    if not reached_chi2:
-        return STEPS_PER_MULTIPLIER * len(history) >= _STUCK_AFTER
+def _has_settled(history: list[Float[Array, "2"]]) -> bool:
     return len(history) > 1 and bool(abs(history[-1][0] / history[-2][0] - 1) < _SETTLED)
 
 

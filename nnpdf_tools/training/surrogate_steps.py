@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from nnpdf_tools.arrays import Bool, Float, Int, Tensor
+from nnpdf_tools.arrays import Float, Int, Tensor
 from nnpdf_tools.card.parameters import STEPS_PER_MULTIPLIER
 from nnpdf_tools.theory.convolution import Tangents, tangents_at
 from nnpdf_tools.training import backend, stopping
@@ -40,8 +40,6 @@ from nnpdf_tools.training.surrogate import (
 
 HUNDREDS_IN_A_ROUND = 4
 _CHUNK = 50  # steps
-_TOLERANCE = 0.01  # of the training chi2 that a surrogate expects, relative to the true one
-_LEAST_RIGHT = 2  # how many surrogates of a round must be within it
 
 
 class _Choice[T](NamedTuple):
@@ -58,7 +56,7 @@ class _Carried(NamedTuple):
     state: SlotState
     anchor: _Choice[Anchor]
     expected: Float[Tensor, "replica"]  # the surrogate's training chi2 at `state.near`, or NaN
-    right: Int[Tensor, "replica"]  # how many of those expectations came true
+    errors: Float[Tensor, "replica chunk"]  # of the latest such expectations
 
 
 def surrogate_round(
@@ -68,11 +66,11 @@ def surrogate_round(
     multipliers: Float[Tensor, "hundred replica constrained_point"],
     shared: tuple[LossTables, Nodes, SurrogateTables],
     curvature: Float[Tensor, "fold measured_column measured_column"],
-) -> tuple[SlotState, Bool[Tensor, "replica"]]:
+) -> tuple[SlotState, Float[Tensor, "replica chunk"]]:
     """Advance every replica of the stack by a round of steps.
 
-    Also tell whether its surrogates served. They are wrong for a while after each of the jumps that
-    the optimiser makes now and then, so only a part of them need foresee the next training chi2.
+    Also return the errors of its surrogates: the training chi2 that each expected at the point where
+    the next was made, less the true one. Weights of datasets are divided out.
     """
     objective, nodes, tables = with_indices(shared[0], problem.objective), *shared[1:]
     tangents = hadronic = None
@@ -85,14 +83,16 @@ def surrogate_round(
     )
     unknown = ops.full_like(state.early_stopping.monitored, np.nan)
     anchor = _first_choice(state.near, state.early_stopping)
-    start = _Carried(state, anchor, unknown, ops.zeros_like(state.near.step))
     chunks = HUNDREDS_IN_A_ROUND * STEPS_PER_MULTIPLIER // _CHUNK
+    start = _Carried(state, anchor, unknown, ops.stack([unknown] * (chunks - 1), axis=1))
     if tangents is None:
         end = backend.repeat(steps.chunk, start, chunks)
     else:
         end = backend.repeat(lambda number, now: steps.chunk(number - 1, now), start, 1 + chunks)
-    served = (end.right >= _LEAST_RIGHT) & ops.isfinite(end.expected)
-    return end.state._replace(anchor=end.anchor.point), served
+    # The last surrogate is not checked, but it must not have diverged.
+    return end.state._replace(anchor=end.anchor.point), ops.where(
+        ops.isfinite(end.expected)[:, None], end.errors, np.nan
+    )
 
 
 class _Round(NamedTuple):
@@ -114,8 +114,8 @@ class _Round(NamedTuple):
         Chunk -1 takes no steps. It evaluates the anchor, at which the tangents are exact. This way
         the evaluation is compiled only once.
         """
-        state, anchor, expected, right = carried
-        is_anchor = ops.full(right.shape, number < 0, "bool")
+        state, anchor, expected, errors = carried
+        is_anchor = ops.full(expected.shape, number < 0, "bool")
         point = state.near if self.tangents is None else where(is_anchor, state.anchor, state.near)
         expansion, terms = expand(
             self.problem.model,
@@ -126,8 +126,8 @@ class _Round(NamedTuple):
             point.multipliers,
         )
         metrics = self._metrics(point.step, terms)
-        is_right = ops.abs(expected - terms.chi2[:, 0]) < _TOLERANCE * terms.chi2[:, 0]
-        right = right + ops.cast(is_right, "int32")
+        error = (expected - terms.chi2[:, 0]) / self.targets.forms.weight
+        errors = ops.concatenate([errors[:, 1:], error[:, None]], axis=1)
         anchor = self._considered(anchor, point, metrics)
         if self.tangents is None:
             state = with_best(state, anchor.early_stopping, point.weights)._replace(
@@ -147,7 +147,9 @@ class _Round(NamedTuple):
         )
         near = Anchor(weights, step, multipliers)
         near = near if self.tangents is None else where(is_anchor, state.near, near)
-        return _Carried(state._replace(train_state=train_state, near=near), anchor, expected, right)
+        return _Carried(
+            state._replace(train_state=train_state, near=near), anchor, expected, errors
+        )
 
     def _steps(
         self,

@@ -2,7 +2,7 @@
 
 There are two stacks. A replica starts in that of direct steps, and moves to that of the surrogate
 when its chi2 has settled. If the surrogate proves wrong in a round, the replica goes back, and
-takes those steps again. All of this follows from the replica's own numbers alone.
+takes those steps again. `trust` has the rules.
 """
 
 from collections import deque
@@ -21,12 +21,10 @@ from nnpdf_tools.training.problem import Checkpoint, Problem, Task, TrainingResu
 from nnpdf_tools.training.stack import Stack, of_slot
 from nnpdf_tools.training.steps import SlotState, Targets, hundred_steps, initial_state
 from nnpdf_tools.training.surrogate_steps import HUNDREDS_IN_A_ROUND, surrogate_round
+from nnpdf_tools.training.trust import Trust
 
 # Called after each round with the epoch of the oldest task. It returns True to pause training.
 ProgressCallback = Callable[[int], bool | None]
-
-_SETTLED = 0.02  # the most that the training chi2 may change in a hundred steps, relative to it
-_WAIT_AT_FIRST, _WAIT_AFTER_AN_ERROR = 1, 3
 
 
 @dataclass
@@ -35,7 +33,7 @@ class _Running:
 
     task: Task
     history: list[Float[Array, "2"]]
-    wait: int  # how many settled hundreds of direct steps it needs before the surrogate
+    trust: Trust
 
 
 def default_width(problem: Problem, device: str) -> int:
@@ -103,23 +101,23 @@ class Trainer:
             (r, stack.state_of(slot)) for stack in stacks for slot, r in stack.replicas.items()
         ]
         for running, state in [*seated, *self._waiting]:
-            arrays = tree.flatten((state, np.array(running.wait)))
+            arrays = tree.flatten((state, np.array(running.trust)))
             yield running.task.label, Checkpoint(arrays, np.reshape(running.history, (-1, 2)))
 
     def _start(self, task: Task) -> tuple[_Running, SlotState]:
-        first = initial_state(self._problem, task.weights), np.array(_WAIT_AT_FIRST)
+        state = initial_state(self._problem, task.weights)
+        trust = Trust.at_first(bool(self._problem.objective.tables.quadratic))
         if task.progress is None:
-            return _Running(task, [], _WAIT_AT_FIRST), first[0]
-        saved = tree.pack_sequence_as(first, task.progress.state)
-        state, wait = tree.map_structure(
-            lambda new, like: np.asarray(new, like.dtype), saved, first
-        )
-        return _Running(task, list(task.progress.history), int(wait)), state
+            return _Running(task, [], trust), state
+        *arrays, saved_trust = task.progress.state
+        saved = tree.pack_sequence_as(state, arrays)
+        typed = tree.map_structure(lambda new, like: np.asarray(new, like.dtype), saved, state)
+        return _Running(task, list(task.progress.history), Trust(*saved_trust.tolist())), typed
 
     def _seat_waiting(self) -> None:
         for _ in range(len(self._waiting)):
             running, state = self._waiting.popleft()
-            task, stack = running.task, self._direct if running.wait else self._settled
+            task, stack = running.task, self._direct if running.trust.wait else self._settled
             if stack.is_full:
                 self._waiting.append((running, state))
                 continue
@@ -147,11 +145,10 @@ class Trainer:
         yield from self._record(stack, state, 1)
         if self._problem.surrogate is None:
             return
-        # The shared curvature is not that of a replica which is stuck in a poor minimum.
         reached_chi2 = np.asarray(state.early_stopping.reached_chi2)
         for slot, running in sorted(stack.replicas.items()):
-            running.wait -= bool(reached_chi2[slot]) and _has_settled(running.history)
-            if not running.wait:
+            running.trust = running.trust.after_direct_steps(running.history, reached_chi2[slot])
+            if not running.trust.wait:
                 self._waiting.append((stack.replicas.pop(slot), stack.state_of(slot)))
 
     def _take_surrogate_steps(self) -> Iterator[TrainingResult]:
@@ -161,13 +158,14 @@ class Trainer:
             before.train_state.step
         )
         multipliers = backend.to_device(np.stack(list(map(self._problem.multipliers, steps))))
-        state, served = self._surrogate_steps(
+        state, errors = self._surrogate_steps(
             before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
         )
-        for slot in np.flatnonzero(~np.asarray(served)).tolist():
-            if running := stack.replicas.pop(slot, None):
-                running.wait = _WAIT_AFTER_AN_ERROR
-                self._waiting.append((running, of_slot(before, slot)))
+        errors = np.asarray(errors)
+        for slot, running in sorted(stack.replicas.items()):
+            running.trust = running.trust.after_a_round(errors[slot])
+            if running.trust.wait:
+                self._waiting.append((stack.replicas.pop(slot), of_slot(before, slot)))
         yield from self._record(stack, state, HUNDREDS_IN_A_ROUND)
 
     def _record(
@@ -180,10 +178,6 @@ class Trainer:
             running.history += [chi2[slot]] * hundreds
             if stop_step[slot] != stopping.NEVER:
                 yield _outcome(stack.replicas.pop(slot), stack.state_of(slot))
-
-
-def _has_settled(history: list[Float[Array, "2"]]) -> bool:
-    return len(history) > 1 and bool(abs(history[-1][0] / history[-2][0] - 1) < _SETTLED)
 
 
 def _outcome(running: _Running, state: SlotState) -> TrainingResult:

@@ -21,7 +21,7 @@ import yaml
 from timing import command, fresh_card, step, use_reference_data, words
 
 # The card, n3fit's best stack for it, and the epochs that n3fit and we are timed up to.
-CASES = [("dis", 16, 400, 8000), ("global", 10, 200, 4000)]
+CASES = [("dis", 16, 400, 12000), ("global", 10, 200, 12000)]
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -85,6 +85,7 @@ def _mapped_megabytes(file: Path) -> int:
 def main(shared: Path, peer: Path, work: Path) -> None:
     os.sched_setaffinity(0, CORES[:1])
     use_reference_data(shared)
+    os.environ["NNPDF_CACHE_MB"] = "0"
     print("| what | n3fit | nnpdf | ratio |\n|---|--:|--:|--:|")
     for name, stack, their_last, our_last in CASES:
         card = yaml.safe_load((shared / "cards" / f"{name}.yml").read_bytes())

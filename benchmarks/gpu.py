@@ -2,14 +2,16 @@
 
     [KERAS_BACKEND=jax] python benchmarks/gpu.py RUN [REPLICAS [EPOCHS]]
 
-RUN needs only the card.yml and setup.h5 of a DIS fit. By default, 100 replicas take 2000 steps.
-The hadronic tables are generated, with the size of those of a global fit. Each case ends with a
-check of the device's validation chi2 against double precision in numpy.
+RUN needs only the card.yml and setup.h5 of a DIS fit. By default, 100 replicas take 6000 steps.
+The hadronic tables are generated, with the size of those of a global fit. Each case is fitted
+twice, and the second time is measured. It ends with a check of the device's validation chi2 against
+double precision in numpy, and a digest of the results, which must be the same in every run.
 """
 
 import sys
 import time
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 from nnpdf_tools.cli.environment import set_environment
@@ -45,9 +47,20 @@ def measure(name: str, card: Card, setup: Setup, replicas: int) -> np.ndarray:
     """Return x f of a fitted replica at the nodes of the tables."""
     tables = make_training_tables(setup.tables, setup.constraint_sizes, setup.correlated)
     ensemble, reduced = Ensemble(tables, card, replicas), tables.reduced(setup.data, setup.t0)
-    orders, reached = [ReplicaInput(n + 1, setup.data, reduced) for n in range(replicas)], {}
-    fits = list(ensemble.fit(orders, lambda epoch: reached.update({epoch: time.monotonic()})))
-    step = (reached[max(reached)] - reached[100]) / (max(reached) - 100)
+    orders, times, digests = (
+        [ReplicaInput(n + 1, setup.data, reduced) for n in range(replicas)],
+        [],
+        set(),
+    )
+    for _ in range(2):
+        times.clear()
+        fits = list(ensemble.fit(orders, lambda _: times.append(time.monotonic())))
+        digests.add(
+            sha256(b"".join(f.outcome.weights.layers[0].tobytes() for f in fits)).hexdigest()[:8]
+        )
+    step = (times[-2] - times[0]) / (
+        card.parameters.epochs - 100
+    )  # the last interval has the results
     good, errors = [fit for fit in fits if fit.prediction is not None], []
     for fit in good:
         xf = ensemble.model.evaluate(fit.outcome.weights, setup.tables.x, TRAINING_NODES)
@@ -57,8 +70,11 @@ def measure(name: str, card: Card, setup: Setup, replicas: int) -> np.ndarray:
         errors.append(abs(fit.outcome.chi2[1] / np.mean(modes[validating] ** 2) - 1))
     print(
         f"{name} on a {backend.use_device(0)}: {1e3 * step:.3f} ms a step of {replicas} replicas. "
-        f"{len(good)} have a result, whose chi2 is off by {max(errors):.1e} at most."
+        f"{len(good)} have a result, whose chi2 is off by {max(errors):.1e} at most. "
+        f"Digest: {' and '.join(digests)}."
     )
+    if len(digests) > 1:
+        sys.exit("The two fits differ.")
     if max(errors) > TOLERANCE:
         sys.exit(f"That is more than {TOLERANCE}.")
     return xf
@@ -87,7 +103,7 @@ def with_hadronic_data(setup: Setup, xf: np.ndarray) -> Setup:
     return replace(setup, tables=tables, data=data, t0=t0, correlated=correlated)
 
 
-def main(run: Path, replicas: int = 100, epochs: int = 2000) -> None:
+def main(run: Path, replicas: int = 100, epochs: int = 6000) -> None:
     card, setup = load_card(run / "card.yml"), read_setup(run / "setup.h5")
     unstopped = {"epochs": epochs, "stopping_patience": 1, "threshold_chi2": 1e30}
     parameters = card.parameters.changed(unstopped, {"positivity": {"threshold": 1e30}})

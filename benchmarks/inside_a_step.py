@@ -1,19 +1,17 @@
-"""Show where a training step's time goes, and how near each part comes to the machine's peak.
+"""Time each kind of training step alone, and show how near it comes to the machine's peak.
 
-    python benchmarks/inside_a_step.py RUN
+    python benchmarks/inside_a_step.py RUN...
 
-RUN needs only its card.yml and setup.h5. TensorFlow's profiler times the matrix products, each of
-which is known by the size of its largest operand. The peak is that of a large product in numpy.
+A RUN needs only its card.yml and setup.h5. The peak is that of a large product in numpy. Only the
+matrix products of a step are counted.
 """
 
-import os
-import re
 import sys
 import time
-from collections import Counter
-from math import prod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import timing  # noqa: F401 (it sets one thread, before numpy starts)
 
@@ -22,92 +20,80 @@ import numpy as np
 
 from nnpdf_tools.fitting.worker import Worker
 from nnpdf_tools.rundir.opening import locate_run
-from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
+from nnpdf_tools.training import backend
+from nnpdf_tools.training.ensemble import ReplicaInput
+from nnpdf_tools.training.problem import Problem, Task
+from nnpdf_tools.training.steps import Targets, hundred_steps, initial_state
+from nnpdf_tools.training.surrogate_steps import CHUNK, HUNDREDS_IN_A_ROUND, surrogate_round
 
-EPOCHS, PROFILED = 3000, 1000  # the profile is of the hundred steps from there
 
-
-def peak_gflops() -> float:
-    matrix, seconds = np.ones((2000, 2000), np.float32), []
-    for _ in range(5):
+def fastest(work: Callable[[], Any]) -> float:
+    seconds = []
+    for _ in range(8):
         start = time.monotonic()
-        matrix @ matrix
+        work()
         seconds.append(time.monotonic() - start)
-    return 16 / min(seconds)
+    return min(seconds)
 
 
-def parts(ensemble: Ensemble, order: ReplicaInput) -> dict[str, tuple[set[int], float]]:
-    """Return each part's sizes of operand, and its operations per replica per step."""
-    problem, width = ensemble.problem, ensemble.width
-    tables, forms = problem.objective.tables, ensemble.task(order).forms.training
-    nodes = problem.model.nodes(tables.x).logs.shape[1]
-    hadronic, slopes = ([prod(f.matrices.shape[:n]) for f in tables.quadratic] for n in (3, 2))
-    passes = 1 / problem.chunk if problem.linearised else 1
-    return {
-        "network": (set(), 6 * nodes * problem.settings.weights),
-        "linear tables": ({tables.linear.size}, 4 * tables.linear.size),
-        "χ²": ({width * g.size for g in forms}, 4 * sum(g.size for g in forms)),
-        "tangents": ({width * size for size in slopes}, 4 * sum(slopes)),
-        "hadronic tables": (set(hadronic), 2 * sum(hadronic) * passes),
+def operations(problem: Problem, task: Task) -> tuple[float, float]:
+    """Return the operations of a direct step and of one on the surrogate, per replica."""
+    tables, shared = problem.objective.tables, problem.surrogate
+    exact = 2 * sum(forms.matrices.size for forms in tables.quadratic)
+    tangents = sum(len(matrices) * len(columns) for columns, matrices in tables.quadratic)
+    data = 4 * (tables.linear.size + tangents + sum(g.size for g in task.forms.training))
+    fine, rough = (
+        6 * problem.settings.weights * nodes.logs.shape[1]
+        for nodes in (problem.model.nodes(tables.x), shared.nodes)
+    )
+    each = rough + 2 * shared.measured.size**2 + 4 * (shared.linear.size + shared.slopes.size)
+    now_and_then = 1.5 * data / CHUNK + exact / (100 * HUNDREDS_IN_A_ROUND)
+    return fine + data + exact / problem.chunk, each + now_and_then
+
+
+def measure(folder: Path, peak: float) -> None:
+    from keras import tree
+
+    worker = Worker(locate_run(folder, None))
+    ensemble, data = worker.ensemble(), worker.setup.data
+    problem, width, reduced = (
+        ensemble.problem,
+        ensemble.width,
+        worker.tables.reduced(data, worker.setup.t0),
+    )
+    tasks = [ensemble.task(ReplicaInput(n + 1, data, reduced)) for n in range(width)]
+    slots = [(initial_state(problem, t.weights), Targets(t.forms, np.int32(t.key))) for t in tasks]
+    stack = backend.to_device(tree.map_structure(lambda *arrays: np.stack(arrays), *slots))
+    columns, first = problem.surrogate.measured.ravel(), problem.multipliers(np.zeros(width, int))
+    shared = (problem.objective, problem.model.nodes(problem.objective.tables.x))
+    curvature = tasks[0].curvature()[np.ix_(columns, columns)][None]
+    every = np.stack([first] * HUNDREDS_IN_A_ROUND)
+    kinds = {
+        "direct": (hundred_steps, 1, (first, shared)),
+        "surrogate": (
+            surrogate_round,
+            HUNDREDS_IN_A_ROUND,
+            (every, (*shared, problem.surrogate), curvature),
+        ),
     }
-
-
-def products(folder: Path) -> list[tuple[int, float]]:
-    """Return the size of the largest operand of each matrix product, and its microseconds."""
-    from tensorflow.tsl.profiler.protobuf.xplane_pb2 import XSpace
-
-    code = max(folder.glob("*after_optimizations.txt"), key=os.path.getsize).read_text()
-    shapes = dict(re.findall(r"%(\S+) = \w+\[([\d,]+)\]", code))
-    for name, members in re.findall(r"%(\S+) = \((.*?)\) [a-z]", code):  # of tuples
-        shapes |= {f"{name}#{n}": s for n, s in enumerate(re.findall(r"\[([\d,]*)\]", members))}
-    operands = dict(re.findall(r"%((?:dot|ynn_fusion)\S*) = \S+ \w+\((.*?)\)", code))
-    return [
-        (max(prod(map(int, shapes[o].split(","))) for o in inputs), event.duration_ps / 1e6)
-        for plane in XSpace.FromString(next(folder.rglob("*.xplane.pb")).read_bytes()).planes
-        for line in plane.lines
-        for event in line.events
-        if (
-            inputs := re.findall(
-                r"%([^,]+)", operands.get(plane.event_metadata[event.metadata_id].name, "")
-            )
+    for name, flops in zip(kinds, operations(problem, tasks[0]), strict=True):
+        function, hundreds, inputs = kinds[name]
+        call = partial(
+            backend.compiled(partial(function, problem)), *stack, *backend.to_device(inputs)
         )
-    ]
-
-
-def main(folder: Path, scratch: Path) -> None:
-    import tensorflow as tf
-
-    os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_dump_to={scratch}"
-    worker = Worker(run := locate_run(folder, None))
-    parameters = run.card.parameters.changed({"epochs": EPOCHS, "stopping_patience": 1})
-    ensemble = Ensemble(worker.tables, run.card.model_copy(update={"parameters": parameters}))
-    data, reached = worker.setup.data, []
-    reduced = worker.tables.reduced(data, worker.setup.t0)
-    orders = [ReplicaInput(n + 1, data, reduced) for n in range(ensemble.width)]
-
-    def report(epoch: int) -> None:
-        reached.append(time.monotonic())
-        if epoch == PROFILED:
-            tf.profiler.experimental.start(str(scratch))
-        if epoch == PROFILED + 100:
-            tf.profiler.experimental.stop()
-
-    list(ensemble.fit(orders, report))
-    steps, known, spent = 100 * ensemble.width, parts(ensemble, orders[0]), Counter[str]()
-    for size, microseconds in products(scratch):
-        part = next((name for name, (sizes, _) in known.items() if size in sizes), "network")
-        spent[part] += microseconds / steps
-    whole, peak = 1e6 * np.median(np.diff(reached)) / steps, peak_gflops()
-    rows = [(name, spent[name], flops) for name, (_, flops) in known.items() if flops]
-    rows += [("all else", whole - spent.total(), 0), ("step", whole, sum(r[2] for r in rows))]
-    print(f"| part | µs | MFLOP | share of {peak:.0f} GFLOP/s |\n|---|--:|--:|--:|")
-    for name, microseconds, flops in rows:
-        share = flops / microseconds / 1e3 / peak
-        print(f"| {name} | {microseconds:.0f} | {flops / 1e6:.2f} | {share:.0%} |")
+        step = fastest(lambda call=call: np.asarray(tree.flatten(call())[0])) / (
+            100 * hundreds * width
+        )
+        print(
+            f"| {folder.name}, {name} | {1e6 * step:.0f} | {flops / 1e6:.2f} | {flops / step / peak:.0%} |"
+        )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    with TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(temporary))
+    matrix = np.ones((2000, 2000), np.float32)
+    peak = 16e9 / fastest(lambda: matrix @ matrix)
+    print(f"| step | µs | MFLOP | share of {peak / 1e9:.0f} GFLOP/s |\n|---|--:|--:|--:|")
+    for argument in sys.argv[1:]:
+        measure(Path(argument), peak)

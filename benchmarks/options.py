@@ -2,7 +2,7 @@
 
     python benchmarks/options.py WORK
 
-It fits the bundled DIS card on one core, and takes about five minutes on an idle machine.
+It fits the bundled DIS card on one core, and takes about ten minutes on an idle machine.
 """
 
 import sys
@@ -57,7 +57,7 @@ def main(work: Path) -> None:
     print("| option | µs per replica per step | over the default |\n|---|--:|--:|")
     default = 0.0
     for name, changes in options(card, matrix).items():
-        seconds = step(fresh_card(work / "option.yml", card | changes, epochs=2000))[1]
+        seconds = step(fresh_card(work / "option.yml", card | changes, epochs=6000))[1]
         if not default:
             default = seconds
             write_dense_covariance(work / "option", matrix)

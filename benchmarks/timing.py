@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from nnpdf_tools.cli.environment import set_environment
@@ -68,7 +67,10 @@ def write_dense_covariance(run: Path, path: Path) -> None:
 
 
 def step(card: Path) -> tuple[int, float]:
-    """Return the default width, and the mean seconds per replica per step from epoch 100 on."""
+    """Return the default width, and the mean seconds per replica per step from epoch 100 on.
+
+    The card must make every replica take all its epochs. A first stack is trained to compile.
+    """
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
         return fresh_process.submit(_step, card).result()
 
@@ -80,10 +82,10 @@ def _step(card: Path) -> tuple[int, float]:
 
     run = locate_run(card, card.with_suffix(""))
     set_up(run)
-    worker, reached = Worker(run), {}
+    worker, times = Worker(run), []
     width = worker.ensemble().width
-    worker.train(
-        [(0, n + 1) for n in range(width)], lambda e: reached.update({e: time.monotonic()})
-    )
-    hundreds = [reached[e + 100] - reached[e] for e in reached if e and e + 100 in reached]
-    return width, fmean(hundreds) / 100 / width
+    for first in (1 + width, 1):
+        times.clear()
+        stack = [(0, first + n) for n in range(width)]
+        worker.train(stack, lambda _: times.append(time.monotonic()))
+    return width, (times[-1] - times[0]) / (run.card.parameters.epochs - 100) / width

@@ -4,12 +4,15 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.bases import PARTONS, in_components
+from nnpdf_tools.pdf.grids import stretched
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.theory.convolution import PackedTables, convolve, tangents_at
 
 _ITERATIONS = 3
-_STEP = 1e-6  # of the finite differences, relative to the rough PDF
-_PRIOR = 0.1  # how far a value may stray in an iteration, relative to the rough PDF
+_STEP = 1e-6  # of the finite differences, relative to the largest component
+_PRIOR = 0.3  # how far the logarithm of a parton may move in an iteration
+_SMOOTH = 1.5  # the length in ln(1/x) + 5 (1 - x) over which those moves are correlated
+_FREE = ((21,), (1,), (2,), (3,), (-1,), (-2,), (-3,), (4, -4))  # each group moves as one
 
 
 def curvature(
@@ -17,26 +20,36 @@ def curvature(
 ) -> Float[Array, "x*component x*component"]:
     """Return H = J^T C^-1 J, with J the derivatives of the predictions by the PDF at the nodes.
 
-    J is taken at a PDF that gives about the centre of `data`, the t0 predictions. That PDF is found
-    by damped Gauss-Newton steps from a rough one. `tables` are those of the reduction.
+    J is taken at a PDF that gives about the centre of `data`, the t0 predictions. Damped
+    Gauss-Newton steps find it from a rough one. They move the partons' logarithms, so that no
+    antiquark comes near zero, where a ratio would have a pole. `tables` are those of the reduction.
     """
-    xf = _rough_pdf(tables.x, components)
-    size = np.repeat(np.abs(xf).max(axis=1), len(components))
+    groups = np.array([np.isin(PARTONS, group) for group in _FREE], float)
+    rotation, partons, points = (
+        in_components(groups, components),
+        _rough_pdf(tables.x),
+        len(data.centre),
+    )
+    y = stretched(tables.x, 5)
+    prior = np.kron(
+        _PRIOR**2 * np.exp(-0.5 * ((y - y[:, None]) / _SMOOTH) ** 2), np.eye(len(_FREE))
+    )
     for _ in range(_ITERATIONS):
-        values, jacobian = _linearised(tables, xf, size)
-        points = len(data.centre)
-        z = data.whitened(np.c_[jacobian[:points] * size, values[:points] - data.centre])
+        values, jacobian = _linearised(tables, partons @ rotation)
+        z = data.whitened(np.c_[jacobian[:points], values[:points] - data.centre])
         normal = z.T @ z
-        step = np.linalg.solve(normal[:-1, :-1] + np.eye(len(size)) / _PRIOR**2, normal[:-1, -1])
-        xf = xf - (size * step).reshape(xf.shape)
-    return np.asarray(normal[:-1, :-1] / np.outer(size, size))
+        by_logs = partons.reshape(-1, 1) * np.kron(np.eye(len(partons)), rotation)
+        damped = prior @ by_logs @ normal[:-1, :-1] @ by_logs.T + np.eye(partons.size)
+        step = np.linalg.solve(damped, prior @ by_logs @ normal[:-1, -1])
+        partons = partons * np.exp(-np.clip(step, -1, 1)).reshape(partons.shape)
+    return np.asarray(normal[:-1, :-1])
 
 
 def _linearised(
-    tables: PackedTables, xf: Float[Array, "x component"], size: Float[Array, "column"]
+    tables: PackedTables, xf: Float[Array, "x component"]
 ) -> tuple[Float[Array, "point"], Float[Array, "point column"]]:
     """Return the predictions and their derivatives, with one pass through the hadronic tables."""
-    at = xf[:, :, None]
+    at, size = xf[:, :, None], np.repeat(np.abs(xf).max(axis=1), xf.shape[1])
     # In the precision of the hadronic tables, or numpy would convert them.
     stored = tables.quadratic[0].matrices.dtype if tables.quadratic else float
     tangents = tangents_at(tables, at.astype(stored))
@@ -45,13 +58,10 @@ def _linearised(
     return predicted[:, -1], (predicted[:, :-1] - predicted[:, -1:]) / (_STEP * size)
 
 
-def _rough_pdf(x: Float[Array, "x"], components: tuple[str, ...]) -> Float[Array, "x component"]:
-    """Return the Les Houches toy PDF (hep-ph/0204316, equation 30), with a little charm."""
+def _rough_pdf(x: Float[Array, "x"]) -> Float[Array, "x group"]:
+    """Return the Les Houches toy PDF (hep-ph/0204316), with a little charm."""
     dbar = 0.1939875 * x**-0.1 * (1 - x) ** 6
     ubar = (1 - x) * dbar
-    strange = 0.2 * (ubar + dbar)
-    partons = {-1: dbar, -2: ubar, 3: strange, -3: strange, 4: strange / 10, -4: strange / 10}
-    partons[1] = dbar + 3.06432 * x**0.8 * (1 - x) ** 4
-    partons[2] = ubar + 5.1072 * x**0.8 * (1 - x) ** 3
-    partons[21] = 1.7 * x**-0.1 * (1 - x) ** 5
-    return in_components(np.stack([partons.get(p, 0 * x) for p in PARTONS], axis=1), components)
+    d, u = dbar + 3.06432 * x**0.8 * (1 - x) ** 4, ubar + 5.1072 * x**0.8 * (1 - x) ** 3
+    gluon, strange = 1.7 * x**-0.1 * (1 - x) ** 5, 0.2 * (ubar + dbar)
+    return np.stack([gluon, d, u, strange, dbar, ubar, strange, strange / 10], axis=1)

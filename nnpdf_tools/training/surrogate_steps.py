@@ -39,7 +39,7 @@ from nnpdf_tools.training.surrogate import (
 )
 
 HUNDREDS_IN_A_ROUND = 4
-_CHUNK = 50  # steps
+CHUNK = 50  # steps
 
 
 class _Choice[T](NamedTuple):
@@ -69,8 +69,8 @@ def surrogate_round(
 ) -> tuple[SlotState, Float[Tensor, "replica chunk"]]:
     """Advance every replica of the stack by a round of steps.
 
-    Also return the errors of its surrogates: the training chi2 that each expected at the point where
-    the next was made, less the true one. Weights of datasets are divided out.
+    Also return the errors of its surrogates: the training chi2 that each expected where the next
+    was made, less the true one. Weights of datasets are divided out.
     """
     objective, nodes, tables = with_indices(shared[0], problem.objective), *shared[1:]
     tangents = hadronic = None
@@ -83,7 +83,7 @@ def surrogate_round(
     )
     unknown = ops.full_like(state.early_stopping.monitored, np.nan)
     anchor = _first_choice(state.near, state.early_stopping)
-    chunks = HUNDREDS_IN_A_ROUND * STEPS_PER_MULTIPLIER // _CHUNK
+    chunks = HUNDREDS_IN_A_ROUND * STEPS_PER_MULTIPLIER // CHUNK
     start = _Carried(state, anchor, unknown, ops.stack([unknown] * (chunks - 1), axis=1))
     if tangents is None:
         end = backend.repeat(steps.chunk, start, chunks)
@@ -140,8 +140,8 @@ class _Round(NamedTuple):
             )
             anchor = anchor._replace(lowest=ops.where(is_anchor, np.inf, anchor.lowest))
 
-        multipliers = self.multipliers[ops.maximum(number, 0) * _CHUNK // STEPS_PER_MULTIPLIER]
-        length = _CHUNK if self.tangents is None else ops.where(number < 0, 0, _CHUNK)
+        multipliers = self.multipliers[ops.maximum(number, 0) * CHUNK // STEPS_PER_MULTIPLIER]
+        length = CHUNK if self.tangents is None else ops.where(number < 0, 0, CHUNK)
         train_state, (weights, step, expected) = self._steps(
             state.train_state, anchor.early_stopping, expansion, multipliers, length
         )

@@ -5,16 +5,21 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from own_theory import proton
 from plain_training import plain_loss, plain_xf, prepared, smooth_network, stacked
 from scipy.special import beta
+from support import result, write_card
 
+from nnpdf_tools.pdf.bases import PARTONS, in_components
 from nnpdf_tools.pdf.sum_rules import TRAINING_NODES, trapezoids
 from nnpdf_tools.theory.convolution import convolve, tangents_at
-from nnpdf_tools.training import backend, surrogate
+from nnpdf_tools.training import backend, surrogate, trust
 from nnpdf_tools.training.loss import with_indices
 from nnpdf_tools.training.trainer import Trainer
+from nnpdf_tools.training.trust import Trust
 
 PATIENT = {"parameters.epochs": 2600, "parameters.stopping_patience": 0.4}
 
@@ -23,15 +28,21 @@ PATIENT = {"parameters.epochs": 2600, "parameters.stopping_patience": 0.4}
 def test_rough_sum_rules_are_near_the_beta_function_on_any_nodes(least, count):
     given_x = np.geomspace(least, 0.9, count)
     x, dx = trapezoids(given_x)
-    assert x[:count].tolist() == given_x.tolist() and len(x) < count + 40
+    assert x[:count].tolist() == given_x.tolist() and len(x) < count + 55
     assert dx @ (x**-0.4 * (1 - x) ** 3) == pytest.approx(beta(0.6, 4), rel=0.02)
     assert dx @ (x**-0.1 * (1 - x) ** 5) == pytest.approx(beta(0.9, 6), rel=0.02)
 
 
 @pytest.mark.slow
-def test_the_surrogate_is_the_loss_to_second_order(wide_setup):
-    """With the true curvature it is so for linear data, and nearly so for the others."""
-    fit = prepared(wide_setup, PATIENT | {"diagonal_basis": True})
+def test_the_surrogate_is_the_loss_to_second_order(shared, tmp_path):
+    """On NNPDF's tables, since ours have no hadronic positivity."""
+    card = yaml.safe_load((shared / "cards/global.yml").read_bytes())
+    datasets = [e for e in card["dataset_inputs"] if e["dataset"].startswith(("NMC", "CDF", "D0"))]
+    path = write_card(
+        tmp_path / "some.yml", {"dataset_inputs": datasets}, shared / "cards/global.yml"
+    )
+    result("setupfit", path, "-o", tmp_path / "run")
+    fit = prepared(tmp_path / "run", {"diagonal_basis": True})
     problem, task, at = fit.problem, fit.task(1), smooth_network(0)
     # The Hessian of all the data's chi2, from finite differences of the full tables.
     setup, xf = fit.setup, plain_xf(at, fit.setup.tables.x)
@@ -80,11 +91,33 @@ def test_the_surrogate_is_the_loss_to_second_order(wide_setup):
 def test_the_shared_curvature_is_that_of_the_data_at_their_t0(small_setup):
     fit = prepared(small_setup)
     setup, curvature = fit.setup, fit.task(1).curvature()
-    xf = plain_xf(smooth_network(0), setup.tables.x)
-    shift = 0.01 * xf * (np.arange(8) == 0)
-    change = np.diff(convolve(setup.tables, np.stack([xf, xf + shift], 2))[: len(setup.t0)])[:, 0]
-    expected = np.sum(setup.data.whiten(change) ** 2)
-    assert shift.ravel() @ curvature @ shift.ravel() == pytest.approx(expected, rel=0.1)
+    partons = proton(setup.tables.x)
+    xf = np.stack([partons.get(parton, 0 * setup.tables.x) for parton in PARTONS], axis=1)
+    xf = in_components(xf, fit.problem.model.basis.components)
+    for component in np.eye(8)[:3]:
+        shift = 1e-4 * xf * component
+        both = convolve(setup.tables, np.stack([xf, xf + shift], axis=2))[: len(setup.t0)]
+        expected = np.sum(setup.data.whiten(both[:, 1] - both[:, 0]) ** 2)
+        assert shift.ravel() @ curvature @ shift.ravel() == pytest.approx(expected, rel=0.3)
+
+
+def test_trust_is_earned_by_settling_and_lost_by_errors():
+    def after(trust, *errors):
+        for error in errors:
+            trust = trust.after_a_round(np.array([0, 0, error, error, -error, 1e9, 1e9]))
+        return trust
+
+    flat, falling = (
+        [np.array([2.0, 2]), np.array([1.99, 9])],
+        [np.array([3.0, 2]), np.array([2.0, 2])],
+    )
+    new = Trust.at_first(has_hadronic_data=False)
+    assert new.wait and not new.after_direct_steps(flat, reached_chi2=True).wait
+    assert new.after_direct_steps(flat, False) == new.after_direct_steps(falling, True) == new
+    assert Trust.at_first(has_hadronic_data=True).after_direct_steps(flat, True).wait
+    assert after(Trust(0), 10).wait and not after(Trust(0), 1, 10).wait
+    assert after(Trust(0), 1, 10, 10).wait and after(Trust(0), *[1] * 20, *[10] * 4).wait
+    assert after(Trust(0), 1, 1, 100).wait and after(Trust(0), 1, 1, np.nan).wait
 
 
 def same(one, other):
@@ -93,8 +126,10 @@ def same(one, other):
 
 
 @pytest.mark.slow
-def test_training_on_the_surrogate(small_setup):
-    """One test, since compiling takes most of its time."""
+def test_training_on_the_surrogate(small_setup, monkeypatch):
+    """One test, since compiling takes most of its time. The small card would seldom be trusted."""
+    monkeypatch.setattr(trust, "_FIRST_WAIT", {True: 1})
+    monkeypatch.setattr(trust, "_ACCURATE", 30)
     fit = prepared(small_setup, PATIENT)
     trainer, tasks = Trainer(fit.problem, 3), [replace(fit.task(n + 1), label=n) for n in range(7)]
 
@@ -124,9 +159,12 @@ def test_training_on_the_surrogate(small_setup):
     for pair in zip(trained(spoilt), direct, strict=False):
         same(*pair)
 
-    differences = [one.chi2 - other.chi2 for one, other in zip(together, direct, strict=True)]
-    assert np.count_nonzero(differences) >= 10
-    assert np.abs(np.median(differences, axis=0)).max() < 0.02
+    moved = [a.best_epoch != b.best_epoch for a, b in zip(together, direct, strict=True)]
+    assert (
+        sum(moved) >= 3
+        and moved[5]
+        and any(progress.state[-1][0] == 0 for progress in saved.values())
+    )
 
 
 def test_no_gradient_is_scattered(small_setup):

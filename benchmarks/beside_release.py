@@ -2,10 +2,10 @@
 
     python benchmarks/beside_release.py EARLIER WORK CARD:REPLICAS...
 
-EARLIER is the PYTHONPATH under which `nnpdf` is the earlier release. Each starts with an empty cache.
-The first step is that of a fit of one epoch, and the second card has other seeds. A step is the rest of
-the whole fit over the epochs of all its replicas, so it includes their pseudodata, their results, any
-further compiling, and the slots that idle at the end.
+EARLIER is the PYTHONPATH under which `nnpdf` is the earlier release. Each starts with an empty
+cache. The first step is that of a fit of one epoch, and the second card has other seeds. A step is
+the rest of the whole fit over the epochs of all its replicas. So it includes their pseudodata,
+their results, any further compiling, and the slots that idle at the end.
 """
 
 import os

@@ -84,9 +84,8 @@ def measure(folder: Path, peak: float) -> None:
         step = fastest(lambda call=call: np.asarray(tree.flatten(call())[0])) / (
             100 * hundreds * width
         )
-        print(
-            f"| {folder.name}, {name} | {1e6 * step:.0f} | {flops / 1e6:.2f} | {flops / step / peak:.0%} |"
-        )
+        cells = f"{1e6 * step:.0f} | {flops / 1e6:.2f} | {flops / step / peak:.0%}"
+        print(f"| {folder.name}, {name} | {cells} |")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python benchmarks/two_ensembles.py RUN OTHER_RUN [LAST_ID]
 
 It applies postfit's vetoes to both, and pairs the replicas that pass in both. Distances and errors
-are at Q0, for 1e-4 < x < 0.7, and on the data. The error of a ratio is from a bootstrap of the pairs.
+are at Q0, for 1e-4 < x < 0.7, and on the data. A bootstrap gives the error of a ratio.
 """
 
 import sys
@@ -48,9 +48,7 @@ def compare(first: Path, second: Path, last: int | None = None) -> None:
     for name in FIGURES:
         one, other = paired(name)
         error = np.std(one - other) / np.sqrt(len(ids))
-        print(
-            f"{name}: {other.mean():.5g}, and in {first.name} {np.mean(one - other):+.4f} +- {error:.4f}"
-        )
+        print(f"{name}: {other.mean():.5g}; first {np.mean(one - other):+.4f} ± {error:.4f}")
     xf = paired("xf")[:, :, window]
     values = {name: xf[..., PARTONS.index(pid)] for pid, name in NAMES.items()}
     draws = np.random.default_rng(0).integers(len(ids), size=(100, len(ids)))
@@ -58,9 +56,8 @@ def compare(first: Path, second: Path, last: int | None = None) -> None:
     for name, pair in (values | {"data": paired("prediction")}).items():
         distances = distance(*(MemberValues.of_replicas(name, some) for some in pair))
         error = np.std([ratio_of_errors(*pair[:, draw]) for draw in draws])
-        print(
-            f"| {name} | {np.sqrt(np.mean(distances**2)):.2f} | {ratio_of_errors(*pair):.2f} ± {error:.2f} |"
-        )
+        rms, ratio = np.sqrt(np.mean(distances**2)), ratio_of_errors(*pair)
+        print(f"| {name} | {rms:.2f} | {ratio:.2f} ± {error:.2f} |")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from nnpdf_tools.stages.theory_build import build_theory as build_theory
     from nnpdf_tools.stages.theory_list import list_theories as list_theories
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _MODULE_OF = {
     "Run": "rundir.run",

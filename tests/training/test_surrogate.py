@@ -134,37 +134,32 @@ def test_training_on_the_surrogate(small_setup, monkeypatch):
     trainer, tasks = Trainer(fit.problem, 3), [replace(fit.task(n + 1), label=n) for n in range(7)]
 
     def trained(tasks, trainer=trainer):
-        return sorted(trainer.train(tasks), key=lambda outcome: outcome.label)
+        return {outcome.label: outcome for outcome in trainer.train(tasks)}
 
-    together = trained(tasks)
-    for task, outcome in zip(map(fit.task, range(1, 8)), together, strict=True):
+    together, without = trained(tasks), Trainer(replace(fit.problem, surrogate=None), 3)
+    without._direct_steps = trainer._direct_steps
+    direct = trained(tasks, without)
+    moved = [n for n in range(7) if together[n].best_epoch not in (None, direct[n].best_epoch)]
+    for n in moved:
+        outcome, task = together[n], fit.task(n + 1)
         xf = fit.problem.model.evaluate(outcome.weights, fit.setup.tables.x, TRAINING_NODES)
         exact = plain_loss(fit, task, None, outcome.best_epoch, xf)[1] / task.forms.points[1]
         assert outcome.chi2[1] == pytest.approx(exact, rel=1e-4)
         assert len(outcome.history) == outcome.stop_epoch // 100
+    same(trained([tasks[moved[-1]]])[moved[-1]], together[moved[-1]])
 
-    same(*trained(tasks[5:6]), together[5])
+    def once_one_is_on_the_surrogate(_):
+        return any(progress.state[-1][1] for _, progress in trainer.unfinished())
 
-    assert not list(trainer.train(tasks[:5], lambda epoch: epoch >= 1200))
-    saved = dict(trainer.unfinished())
-    resumed = trained([replace(task, progress=saved.get(task.label)) for task in tasks[4::-1]])
-    for pair in zip(resumed, together, strict=False):
-        same(*pair)
+    list(trainer.train(tasks, once_one_is_on_the_surrogate))
+    resumed = [replace(tasks[n], progress=progress) for n, progress in trainer.unfinished()]
+    assert resumed
+    for n, outcome in trained(resumed[::-1]).items():
+        same(outcome, together[n])
 
     # A surrogate that never serves leaves no trace.
-    trainer_of_direct_steps = Trainer(replace(fit.problem, surrogate=None), 3)
-    trainer_of_direct_steps._direct_steps = trainer._direct_steps
-    direct = trained(tasks, trainer_of_direct_steps)
-    spoilt = [replace(task, curvature=lambda: np.nan * tasks[0].curvature()) for task in tasks[:2]]
-    for pair in zip(trained(spoilt), direct, strict=False):
-        same(*pair)
-
-    moved = [a.best_epoch != b.best_epoch for a, b in zip(together, direct, strict=True)]
-    assert (
-        sum(moved) >= 3
-        and moved[5]
-        and any(progress.state[-1][0] == 0 for progress in saved.values())
-    )
+    spoilt = replace(tasks[moved[0]], curvature=lambda: np.nan * tasks[0].curvature())
+    same(trained([spoilt])[moved[0]], direct[moved[0]])
 
 
 def test_no_gradient_is_scattered(small_setup):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.experimental_chi2 import experimental_chi2
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.fitted import Data
@@ -51,7 +50,7 @@ def fit_quality(
     `t0` is the same data with their t0 covariance, if that is factorised already.
     """
     mean, t0 = predictions.mean(axis=0), t0 or covariances.data("t0")
-    chi2, chi2_t0 = experimental_chi2(covariances, mean), t0.chi2(mean)
+    chi2, chi2_t0 = covariances.chi2("experimental", mean), t0.chi2(mean)
     phi_squared = phi2(t0, predictions)
     return {
         "ndata": t0.size,

@@ -14,8 +14,9 @@ import numpy as np
 from nnpdf_tools.arrays import Array, Float, Int
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement, by_dataset, scaled_to
-from nnpdf_tools.data.covariance import SingularCovariance, covariance_blocks, plain_chi2
-from nnpdf_tools.data.fitted import Data, combine, points_of, prepare, weights_of
+from nnpdf_tools.data.covariance import SingularCovariance, covariance_blocks
+from nnpdf_tools.data.fitted import Data, combine, prepare, weights_of
+from nnpdf_tools.data.nuisances import chi2_by_nuisances, linked_datasets
 
 Kind = Literal["experimental", "t0", "loss"]
 
@@ -54,17 +55,23 @@ class Covariances:
 
         The experimental one is None if its C is singular, as it may be beside a theory covariance.
         """
-        if kind == "experimental" and not self.card.norm_threshold:
-            shift = prediction - np.concatenate([m.central for m in self.measurements])
-            chi2 = plain_chi2(self.measurements, points_of(self.measurements, only), shift)
-            if chi2 is not None:
-                return chi2
-        try:
+        if kind != "experimental":
             return self.data(kind, only).chi2(prediction)
-        except SingularCovariance:
-            if kind != "experimental":
-                raise
-            return None
+        total = 0.0
+        for names in linked_datasets(
+            [m for m in self.measurements if only is None or m.name in only]
+        ):
+            part, points = self.subset(names)
+            quick = (
+                None
+                if self.card.norm_threshold
+                else chi2_by_nuisances(part.measurements, prediction[points])
+            )
+            try:
+                total += part.data(kind).chi2(prediction[points]) if quick is None else quick
+            except SingularCovariance:
+                return None
+        return total
 
     def matrix(self, kind: Literal["experimental", "t0"]) -> Float[Array, "point point"]:
         """Return the C of this kind of chi2 as one matrix, even if it is singular."""

@@ -12,7 +12,6 @@ from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.errors import InputError
 
 _SINGULAR = 1e-12
-_WELL_POSED = 1e-9
 _ROUNDING = 1e-5  # of a matrix that was saved as text, relative to its largest eigenvalue
 
 
@@ -81,26 +80,6 @@ def covariance_blocks(
         _block(points, covariance, dataset[points], smallest_eigenvalue)
         for points, covariance in _matrices(measurements, included, theory)
     )
-
-
-def plain_chi2(
-    measurements: Sequence[Measurement],
-    included: Bool[Array, "point"],
-    shift: Float[Array, "point"],
-) -> float | None:
-    """Return shift^T C^-1 shift without the eigenvectors of C, or None if C is nearly singular."""
-    total = 0.0
-    for points, covariance in _matrices(measurements, included, None):
-        sigma = np.sqrt(np.diag(covariance))
-        if not sigma.all():
-            return None
-        correlation, pulls = covariance / np.outer(sigma, sigma), shift[points] / sigma
-        try:  # this succeeds only if every eigenvalue is higher
-            np.linalg.cholesky(correlation - _WELL_POSED * np.eye(len(points)))
-        except np.linalg.LinAlgError:
-            return None
-        total += pulls @ np.linalg.solve(correlation, pulls)
-    return float(total)
 
 
 def _matrices(

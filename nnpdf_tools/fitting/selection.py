@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from nnpdf_tools.analysis.experimental_chi2 import experimental_chi2
 from nnpdf_tools.analysis.set_checks import breaks_a_sum_rule
 from nnpdf_tools.analysis.vetoes import VetoMetrics, arc_lengths, integrability, veto
 from nnpdf_tools.arrays import Array, Bool, Float
@@ -16,7 +15,6 @@ from nnpdf_tools.card.schema import Card
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.chi2 import spread_of_loss
-from nnpdf_tools.data.fitted import weights_of
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.reading import info_path
@@ -114,7 +112,7 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
             "replicas_digest": index.digest(fitted),
         },
     )
-    chi2 = _chi2_per_point(run.card, setup, mean)
+    chi2 = setup.chi2_per_point(run.card, mean)
     if info_path(run.files.lhapdf).exists() and not is_set_current(run.files, run.files.lhapdf):
         notice(f"Note: {run.files.lhapdf} is out of date until `nnpdf evolve` and `nnpdf export`.")
     index.save()
@@ -126,15 +124,3 @@ def select_replicas(run: Run, keep: int | None, thresholds: Thresholds) -> dict[
         "chi2_per_point_of_mean": chi2["t0"],
         "chi2_of_mean": chi2,
     }
-
-
-def _chi2_per_point(card: Card, setup: Setup, mean: Float[Array, "point"]) -> dict[str, Any]:
-    """Return what `setup.chi2_per_point` does, with the quick way to the experimental chi2."""
-    covariances, loss = setup.covariances(card), setup.data.chi2(mean)
-    is_weighted = (weights_of(card, setup.data) != 1).any()
-    kinds = {
-        "experimental": experimental_chi2(covariances, mean, card.fitted),
-        "t0": covariances.chi2("t0", mean, card.fitted) if is_weighted else loss,
-        "loss": loss,
-    }
-    return {kind: chi2 and chi2 / setup.data.size for kind, chi2 in kinds.items()}

@@ -6,7 +6,6 @@ from toys import measurement
 
 from nnpdf_tools.data.catalogue import Catalogue
 from nnpdf_tools.data.commondata import read_measurement
-from nnpdf_tools.data.covariance import plain_chi2
 from nnpdf_tools.data.fitted import combine
 from nnpdf_tools.errors import InputError
 
@@ -58,11 +57,3 @@ def test_a_theory_covariance_joins_the_blocks_that_it_links():
     assert [block.points.tolist() for block in data.blocks] == [[0, 2, 4], [1], [3]]
     covariance = theory + np.diag([1, 1, 1, 1, 4]) + np.outer(*[[1, 0, 1, 0, 0]] * 2)
     assert data.chi2(1 + shift) == pytest.approx(shift @ np.linalg.solve(covariance, shift))
-
-
-def test_a_chi2_without_eigenvectors_is_the_same_unless_the_covariance_is_singular():
-    a = measurement("A", [1.0, 2.0], [[0.3, 0.4], [0.5, 0.1]], (None, "N"))
-    singular, shift = measurement("A", [1.0, 2.0], [[0.1], [0.2]], ("N",)), np.array([0.1, -0.2])
-    every = np.ones(2, bool)
-    assert plain_chi2([a], every, shift) == pytest.approx(combine([a]).chi2(a.central + shift))
-    assert plain_chi2([singular], every, shift) is None

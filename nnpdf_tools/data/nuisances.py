@@ -5,33 +5,18 @@ With residuals r and correlated errors beta, both in units of each point's uncor
     chi2 = min over lambda of |r - beta lambda|^2 + |lambda|^2
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
-from nnpdf_tools.data.chi2 import Covariances
 from nnpdf_tools.data.commondata import Measurement
 
 # With this share of each variance uncorrelated, no eigenvalue of the correlations is smaller.
 _LEAST_UNCORRELATED = 1e-8
 
 
-def experimental_chi2(
-    covariances: Covariances, prediction: Float[Array, "point"], only: Collection[str] | None = None
-) -> float | None:
-    """Return what `covariances.chi2("experimental", ...)` does, in a fraction of its time."""
-    total = 0.0
-    for names in _linked([m for m in covariances.measurements if only is None or m.name in only]):
-        part, points = covariances.subset(names)
-        chi2 = None if part.card.norm_threshold else _by_nuisances(part, prediction[points])
-        if chi2 is None and (chi2 := part.chi2("experimental", prediction[points])) is None:
-            return None
-        total += chi2
-    return total
-
-
-def _linked(measurements: Sequence[Measurement]) -> list[list[str]]:
+def linked_datasets(measurements: Sequence[Measurement]) -> list[list[str]]:
     """Group the names of the datasets that a chain of shared nuisance parameters connects."""
     groups: list[tuple[list[str], set[str]]] = []
     for measurement in measurements:
@@ -43,12 +28,14 @@ def _linked(measurements: Sequence[Measurement]) -> list[list[str]]:
     return [names for names, _ in groups]
 
 
-def _by_nuisances(data: Covariances, prediction: Float[Array, "point"]) -> float | None:
+def chi2_by_nuisances(
+    measurements: Sequence[Measurement], prediction: Float[Array, "point"]
+) -> float | None:
     """Return the chi2, or None if some point has too little uncorrelated error for this way."""
-    named = dict.fromkeys(name for m in data.measurements for name in m.nuisances if name)
+    named = dict.fromkeys(name for m in measurements for name in m.nuisances if name)
     column = {name: number for number, name in enumerate(named)}
     beta, variance, start = np.zeros((len(prediction), len(column))), np.zeros(len(prediction)), 0
-    for measured in data.measurements:
+    for measured in measurements:
         rows = slice(start, start := start + len(measured.kept))
         for name, errors in zip(measured.nuisances, measured.errors.T, strict=True):
             if name is None:
@@ -57,7 +44,7 @@ def _by_nuisances(data: Covariances, prediction: Float[Array, "point"]) -> float
                 beta[rows, column[name]] += errors
     if not (variance > _LEAST_UNCORRELATED * np.einsum("ik,ik->i", beta, beta)).all():
         return None
-    r = (prediction - np.concatenate([m.central for m in data.measurements])) / np.sqrt(variance)
+    r = (prediction - np.concatenate([m.central for m in measurements])) / np.sqrt(variance)
     beta /= np.sqrt(variance)[:, None]
     shifts = np.linalg.solve(np.eye(len(column)) + beta.T @ beta, r @ beta)
     return float(np.sum((r - beta @ shifts) ** 2) + shifts @ shifts)

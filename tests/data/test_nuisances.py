@@ -5,7 +5,6 @@ import pytest
 from support import QUICK_CARD
 from toys import measurement
 
-from nnpdf_tools.analysis.experimental_chi2 import experimental_chi2
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.chi2 import Covariances
 
@@ -24,7 +23,7 @@ NAMES = [dataset.name for dataset in DATASETS]
 def test_both_ways_agree(only):
     prediction = np.linspace(1, 3, 9)
     covariances = Covariances(load_card(QUICK_CARD), tuple(DATASETS), prediction)
-    expected = covariances.chi2("experimental", prediction, only)
-    assert (expected is None) == (only is None)
-    found = experimental_chi2(covariances, prediction, only)
-    assert found == (expected and pytest.approx(expected, rel=1e-12))
+    expected = only and pytest.approx(
+        covariances.data("experimental", only).chi2(prediction), rel=1e-12
+    )
+    assert covariances.chi2("experimental", prediction, only) == expected

@@ -11,6 +11,7 @@ only the libraries that it needs.
 """
 
 from importlib import import_module
+from time import time as _time
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from nnpdf_tools.stages.theory_list import list_theories as list_theories
 
 __version__ = "0.4.0"
+_IMPORTED_AT = _time()  # so that the cache can tell whether the code has changed since
 
 _MODULE_OF = {
     "Run": "rundir.run",

@@ -40,6 +40,7 @@ class Chi2Forms(NamedTuple):
     training: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     validation: tuple[Float[Array, "coordinate+1 coordinate+1"], ...]
     points: Float[Array, "2"]  # the numbers of training and validation points
+    shares: Float[Array, "2"]  # those over the number of all the points
     weight: Float[Array, ""]  # the factor by which the datasets' weights raise the validation chi2
 
 
@@ -147,7 +148,14 @@ class ReducedData:
         first, second = (tuple(form(*group, subset) for group in groups) for subset in subsets)
         points, parts = np.sum(subsets, 1, dtype=float), chain.from_iterable(self._groups)
         expected = sum(part.expected_chi2(sample, subsets[1][part.block.points]) for part in parts)
-        return Chi2Forms(self.centre, first, second, points, np.array(expected / points[1]))
+        return Chi2Forms(
+            self.centre,
+            first,
+            second,
+            points,
+            points / self._included.sum(),
+            np.array(expected / points[1]),
+        )
 
 
 def reduce_tables(tables: PackedTables, blocks: Sequence[Int[Array, "point"]]) -> Reduction:

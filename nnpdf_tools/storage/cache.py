@@ -21,6 +21,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from nnpdf_tools import _IMPORTED_AT
 from nnpdf_tools.arrays import Array
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.storage.atomic import atomic_write, remove_abandoned_drafts
@@ -47,7 +48,7 @@ def cached(
     Both may nest arrays, dataclasses and what JSON holds. A dataclass comes back as a dict, and a
     tuple as a list. The result is stored only if `is_unchanged` says that the inputs still hold.
     """
-    if not (limit := _limit()):
+    if not (limit := size_limit()):
         return _nested(*_flat(compute()))
     path = cache_folder() / f"{_key(inputs)}.npz"
     if (entry := _read(path)) is None:
@@ -58,7 +59,8 @@ def cached(
     return _nested(*entry)
 
 
-def _limit() -> int:
+def size_limit() -> int:
+    """Return the most bytes that the cache may hold. With 0 it is off."""
     given = os.environ.get("NNPDF_CACHE_MB") or str(_DEFAULT_MEGABYTES)
     if not given.isdecimal():
         raise InputError(f"NNPDF_CACHE_MB is {given!r}. Set it to a whole number of megabytes.")
@@ -95,7 +97,10 @@ def _key(inputs: object) -> str:
 @cache
 def _program() -> list[str]:
     """Return all that could change even the rounding of a result: code, libraries and processor."""
-    facts = [digest(sorted(Path(__file__).parent.parent.rglob("*.py"))), platform.machine()]
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    facts = [digest(sources), platform.machine()]
+    if max(source.stat().st_ctime for source in sources) >= _IMPORTED_AT:
+        facts.append(os.urandom(16).hex())  # the code in memory may not be that on disk
     facts += [f"{k}={v}" for k, v in sorted(os.environ.items()) if k.startswith(_ABOUT_BLAS)]
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):

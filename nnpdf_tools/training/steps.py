@@ -83,9 +83,8 @@ def hundred_steps(
     )
     chunk = steps.linearised if problem.linearised else steps.exact
     state = backend.repeat(lambda _, s: chunk(s), state, STEPS_PER_MULTIPLIER // problem.chunk)
-    return state._replace(
-        near=Anchor(state.train_state.weights, state.train_state.step, multipliers)
-    )
+    now, grown = state.train_state, multipliers * backend.rounded(problem.schedule[:, 1])
+    return state._replace(near=Anchor(now.weights, now.step, grown))
 
 
 class _Steps(NamedTuple):

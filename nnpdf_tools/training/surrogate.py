@@ -205,12 +205,11 @@ def expand(
         gradient, (forms.training, forms.validation)
     )
     both = ops.stack([training, validation], axis=1)
-    shares = forms.points / ops.sum(forms.points, axis=1, keepdims=True)
     expansion = Expansion(
         _measured(xf, shared),
         both,
         ops.stack([_measured(of_training, shared), _measured(of_validation, shared)], axis=1),
-        ops.maximum(shares, backend.rounded(np.array([_LEAST_TRAINING_SHARE, 0]))),
+        ops.maximum(forms.shares, backend.rounded(np.array([_LEAST_TRAINING_SHARE, 0]))),
         integrals - model.unnormalised(weights, shared.nodes)[1],
     )
     return expansion, SurrogateTerms(terms.loss + model.penalty(weights), both, terms.positivity)

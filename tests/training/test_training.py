@@ -307,5 +307,5 @@ def test_an_ensemble_with_dropout_fits_the_data(named_t0, tmp_path):
 def test_without_validation_points_the_training_chi2_decides(small_setup):
     fit = prepared(small_setup, {"diagonal_frac": 1})
     forms = fit.task(1).forms
-    assert forms.points.tolist() == [len(fit.setup.t0)] * 2
+    assert forms.points.tolist() == [len(fit.setup.t0)] * 2 and forms.shares.tolist() == [1, 1]
     np.testing.assert_equal(forms.training, forms.validation)

@@ -1,27 +1,18 @@
 """The backend's functions, in TensorFlow."""
 
 import os
-import shlex
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.console import silenced
-from nnpdf_tools.storage.cache import cached
 from nnpdf_tools.storage.hdf5 import ALIGNMENT
+from nnpdf_tools.training.backend import programs
 
-# XLA reads and writes compiled programs here. It would fail on a damaged one, and load one that was
-# made for another processor, so we carry them to and from our own cache.
-_programs = TemporaryDirectory(prefix="nnpdf-xla-", ignore_cleanup_errors=True)
-os.environ["TF_XLA_FLAGS"] = (
-    f"{os.environ.get('TF_XLA_FLAGS', '')} --tf_xla_persistent_cache_device_types=CPU "
-    f"--tf_xla_persistent_cache_directory={shlex.quote(_programs.name)}"
-)
+os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {programs.xla_flags()}".strip()
 
 # Hide these: TensorFlow and Keras do not need them, but would spend two seconds importing them.
 _unused = {"jax", "matplotlib", "pandas", "scipy.signal"} - set(sys.modules)
@@ -81,12 +72,6 @@ def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
 
 
 def _first_call(traced: Any, arguments: tuple[Any, ...]) -> Any:
-    folder, results = Path(_programs.name), []
-
-    def compile_and_run() -> dict[str, Array]:
-        results.append(traced(*arguments))
-        return {path.name: np.fromfile(path, np.uint8) for path in folder.glob("*.pb")}
-
     graph = traced.graph.as_graph_def().SerializeToString(deterministic=True)
     key = [
         tf.__git_version__,
@@ -94,15 +79,7 @@ def _first_call(traced: Any, arguments: tuple[Any, ...]) -> Any:
         os.environ.get("XLA_FLAGS"),
         np.frombuffer(graph, np.uint8),
     ]
-    programs = cached(key, compile_and_run)
-    if not results:
-        folder.mkdir(0o700, exist_ok=True)
-        for name, program in programs.items():
-            program.tofile(folder / name)
-        compile_and_run()
-    for path in folder.glob("*.pb"):
-        path.unlink()
-    return results[0]
+    return programs.compile_and_run(key, lambda: traced(*arguments), tf.errors.OpError)
 
 
 def repeat[T](step: Callable[[Tensor, T], T], state: T, times: int | Tensor) -> T:

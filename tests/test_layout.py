@@ -23,8 +23,9 @@ def test_only_the_command_line_sets_the_environment_or_exits():
     forbidden = re.compile(
         r"environ(\[.*\] *=[^=]|\.(update|setdefault|pop)| *\|=)|putenv|\bexit\(|SystemExit\("
     )
-    found = {p.parent.name for p in PACKAGE.rglob("*.py") if forbidden.search(p.read_text())}
-    assert found == {"cli"}
+    found = [p for p in PACKAGE.rglob("*.py") if forbidden.search(p.read_text())]
+    # TensorFlow must be told of a temporary folder, and is imported only by ranks that train.
+    assert {p.parent.name for p in found if p.name != "with_tensorflow.py"} == {"cli"}
 
 
 def test_every_public_name_is_in_the_manual():

@@ -63,6 +63,12 @@ class Model:
             stream(seed, "exponents", replica).uniform(*self._limits.transpose(2, 0, 1)),
         )
 
+    def needed(self, gradients: Weights) -> Weights:
+        """Leave out the gradient of exponents that are all fixed, so that it is not computed."""
+        if self._trainable.any():
+            return gradients
+        return gradients._replace(exponents=ops.zeros_like(gradients.exponents))
+
     def constrained(self, new: Weights, old: Weights) -> Weights:
         """Undo a step's change to fixed exponents, and clamp the others to their ranges."""
         if not self._trainable.any():
@@ -115,10 +121,7 @@ class Model:
         network = run_network(self.settings, weights.layers, nodes.inputs, dropout)
         if self._scaling:
             network = network[:, :, :-1] - network[:, :, -1:]
-        exponents = weights.exponents
-        if not self._trainable.any():
-            exponents = ops.stop_gradient(exponents)
-        alpha, beta = exponents[:, :, :1], exponents[:, :, 1:]
+        alpha, beta = weights.exponents[:, :, :1], weights.exponents[:, :, 1:]
         unnormalised = ops.exp((1 - alpha) * nodes.logs[0] + beta * nodes.logs[1]) * network
         if not np.array_equal(self.basis.rotation, np.eye(len(self.basis.rotation))):
             unnormalised = ops.matmul(backend.rounded(self.basis.rotation), unnormalised)

@@ -221,7 +221,11 @@ def where[T](condition: Bool[Tensor, "replica"], these: T, others: T) -> T:
 def descended(problem: Problem, now: TrainState, gradients: Weights) -> TrainState:
     """Return the state after the optimiser's step with these gradients."""
     weights, optimizer_state = optimizer.update(
-        problem.settings.optimizer, now.weights, gradients, now.optimizer_state, now.step
+        problem.settings.optimizer,
+        now.weights,
+        problem.model.needed(gradients),
+        now.optimizer_state,
+        now.step,
     )
     return TrainState(
         problem.model.constrained(weights, now.weights), optimizer_state, now.step + 1

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import lambertw
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.pdf.grids import X_MIN, stretched, unstretched
@@ -13,8 +14,9 @@ _STRETCH = 10.0
 _STENCIL = 6  # nodes, so polynomials of degree 5
 _Y = np.linspace(0, stretched(X_MIN, _STRETCH), _INTERVALS + 1)
 
-# From large x to small, without x = 1, where every PDF vanishes.
-NODES = np.append(unstretched(_Y[1:-1], _STRETCH), X_MIN)
+# From large x to small, without x = 1, where every PDF vanishes. This is `unstretched`, with the
+# last bits that the bundled tables have: at a node, they decide how many panels `Quadrature` takes.
+NODES = np.append(lambertw(_STRETCH * np.exp(_STRETCH - _Y[1:-1])).real / _STRETCH, X_MIN)
 
 # Gauss-Legendre nodes and weights, for the end of an integral at the largest z, and for the rest.
 _NEAR_END, _ELSEWHERE = map(np.polynomial.legendre.leggauss, (16, 5))

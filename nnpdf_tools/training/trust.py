@@ -9,9 +9,9 @@ from nnpdf_tools.arrays import Array, Float
 _SETTLED = 0.02  # the most that the training chi2 may change in a hundred steps, relative to it
 # In hundreds of settled steps. With hadronic data, an earlier start shifts the mean of the PDFs.
 _FIRST_WAIT = {False: 1, True: 10}
-_SHORT_WAIT, _LONG_WAIT = 3, 10
+_SHORT_WAIT, _LONG_WAIT = 2, 5
 # Limits on the median error of a round's surrogates, in units of chi2.
-_ACCURATE, _BROKEN = 4.0, 50.0
+_ACCURATE, _BROKEN = 8.0, 50.0
 _MOST_CREDIT = 3
 
 

@@ -3,7 +3,8 @@
     python benchmarks/beside_n3fit.py SHARED PEER WORK
 
 SHARED holds the reference theory and cards. PEER is where SHARED/peer/install put n3fit. Both
-programs start from nothing, on one core. It takes about twenty minutes on an idle machine.
+programs start from nothing, on one core. A step is the fastest of three runs. It takes about an
+hour on an idle machine.
 """
 
 import json
@@ -22,6 +23,7 @@ from timing import command, fresh_card, step, use_reference_data, words
 
 # The card, n3fit's best stack for it, and the epochs that n3fit and we are timed up to.
 CASES = [("dis", 16, 400, 12000), ("global", 10, 200, 12000)]
+RUNS = 3
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -90,12 +92,14 @@ def main(shared: Path, peer: Path, work: Path) -> None:
     for name, stack, their_last, our_last in CASES:
         card = yaml.safe_load((shared / "cards" / f"{name}.yml").read_bytes())
         path, run = work / f"{name}.yml", work / name
-        theirs = n3fit(shared, peer, work / "n3fit", name, stack, their_last)
+        runs = [n3fit(shared, peer, work / "n3fit", name, stack, their_last) for _ in range(RUNS)]
+        theirs = {key: min(each[key] for each in runs) for key in runs[0]}
         their_ms = theirs["us_per_replica_step"] / 1e3
         ways = {"by modes": {"diagonal_basis": True}, "by points": {"diagonal_basis": False}}
         ways |= {"exact": {"exact_hadronic": True}} if name == "global" else {}
         for way, changes in ways.items():
-            seconds = step(fresh_card(path, card | changes, 400 if way == "exact" else our_last))[1]
+            epochs = 400 if way == "exact" else our_last
+            seconds = min(step(fresh_card(path, card | changes, epochs))[1] for _ in range(RUNS))
             row(f"{name}: step, {way}", their_ms, 1e3 * seconds, "ms")
         first = command("fit", fresh_card(path, card, epochs=1), "-o", run, "--replicas=1")
         row(f"{name}: card to first step", theirs["first"], first.seconds, "s")

@@ -23,15 +23,19 @@ from nnpdf_tools.theory.convolution import (
     Tangents,
 )
 from nnpdf_tools.training import backend
-from nnpdf_tools.training.loss import LossTables, constraint_terms, fixed_product, loss_terms
+from nnpdf_tools.training.loss import (
+    LossTables,
+    LossTerms,
+    constraint_terms,
+    fixed_product,
+    loss_terms,
+)
 from nnpdf_tools.training.model import Model, Nodes, Weights, normalised
 
 # A subset's curvature is at most H. With less than half of that, steps could overshoot and grow.
 _LEAST_TRAINING_SHARE = 0.6
-_COST_OF_A_TANGENT, _COST_OF_SUM_RULES = (
-    30,
-    500_000,
-)  # roughly, in multiplications of a shared matrix
+# Rough costs in a direct step, counted in multiplications by a matrix that the stack shares.
+_COST_OF_A_TANGENT, _COST_OF_SUM_RULES = 30, 500_000
 
 
 class SurrogateTables(NamedTuple):
@@ -160,10 +164,8 @@ def surrogate_terms(
     # As in `loss.chi2`, the gradient needs no second product with the matrix.
     training = at.gradients[:, 0] * shift + at.shares[:, :1] * bent * (2 * shift - fixed)
     validation = (at.gradients[:, 1] + at.shares[:, 1:] * bent) * fixed
-    training, validation = (
-        at.chi2[:, 0] + ops.sum(training, axis=1),
-        at.chi2[:, 1] + ops.sum(validation, axis=1),
-    )
+    training = at.chi2[:, 0] + ops.sum(training, axis=1)
+    validation = at.chi2[:, 1] + ops.sum(validation, axis=1)
 
     f = ops.reshape(xf, (width, -1))
     values = [f[:, :0]]
@@ -192,8 +194,8 @@ def expand(
     unnormalised, integrals = model.unnormalised(weights, nodes)
     xf = normalised(unnormalised, integrals, nodes.rules)
 
-    def gradient(matrices: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        def of_subset(xf: Tensor) -> tuple[Tensor, Tensor]:
+    def gradient(matrices: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, LossTerms]]:
+        def of_subset(xf: Tensor) -> tuple[Tensor, LossTerms]:
             terms = loss_terms(
                 xf, objective, forms._replace(training=matrices), multipliers, tangents
             )
@@ -201,9 +203,8 @@ def expand(
 
         return backend.gradient(of_subset, xf)
 
-    (of_training, (training, terms)), (of_validation, (validation, _)) = map(
-        gradient, (forms.training, forms.validation)
-    )
+    of_training, (training, terms) = gradient(forms.training)
+    of_validation, (validation, _) = gradient(forms.validation)
     both = ops.stack([training, validation], axis=1)
     expansion = Expansion(
         _measured(xf, shared),

@@ -90,9 +90,8 @@ def surrogate_round(
     else:
         end = backend.repeat(lambda number, now: steps.chunk(number - 1, now), start, 1 + chunks)
     # The last surrogate is not checked, but it must not have diverged.
-    return end.state._replace(anchor=end.anchor.point), ops.where(
-        ops.isfinite(end.expected)[:, None], end.errors, np.nan
-    )
+    errors = ops.where(ops.isfinite(end.expected)[:, None], end.errors, np.nan)
+    return end.state._replace(anchor=end.anchor.point), errors
 
 
 class _Round(NamedTuple):

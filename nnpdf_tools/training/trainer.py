@@ -154,9 +154,8 @@ class Trainer:
     def _take_surrogate_steps(self) -> Iterator[TrainingResult]:
         stack = self._settled
         before, (targets, *own) = stack.on_device()
-        steps = STEPS_PER_MULTIPLIER * np.arange(HUNDREDS_IN_A_ROUND)[:, None] + np.asarray(
-            before.train_state.step
-        )
+        first = np.asarray(before.train_state.step)
+        steps = [first + STEPS_PER_MULTIPLIER * n for n in range(HUNDREDS_IN_A_ROUND)]
         multipliers = backend.to_device(np.stack(list(map(self._problem.multipliers, steps))))
         state, errors = self._surrogate_steps(
             before, targets, multipliers, self._shared_by_surrogates, *own or [self._curvature]
@@ -182,6 +181,7 @@ class Trainer:
 
 def _outcome(running: _Running, state: SlotState) -> TrainingResult:
     early_stopping = state.early_stopping
+    history = running.history[: early_stopping.stop_step // STEPS_PER_MULTIPLIER]
     return TrainingResult(
         label=running.task.label,
         status=stopping.status(early_stopping),
@@ -191,7 +191,5 @@ def _outcome(running: _Running, state: SlotState) -> TrainingResult:
         else int(early_stopping.best_step),
         stop_epoch=int(early_stopping.stop_step),
         chi2=early_stopping.chi2,
-        history=np.reshape(
-            running.history[: early_stopping.stop_step // STEPS_PER_MULTIPLIER], (-1, 2)
-        ),
+        history=np.reshape(history, (-1, 2)),
     )

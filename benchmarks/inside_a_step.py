@@ -46,7 +46,7 @@ def operations(problem: Problem, task: Task) -> tuple[float, float]:
         6 * problem.settings.weights * nodes.logs.shape[1]
         for nodes in (problem.model.nodes(tables.x), shared.nodes)
     )
-    each = rough + 2 * shared.measured.size**2 + 4 * (shared.linear.size + shared.slopes.size)
+    each = rough + 2 * shared.variables().size ** 2 + 4 * (shared.linear.size + shared.slopes.size)
     now_and_then = 1.5 * data / CHUNK + exact / (100 * HUNDREDS_IN_A_ROUND)
     return fine + data + exact / problem.chunk, each + now_and_then
 
@@ -64,7 +64,7 @@ def measure(folder: Path, peak: float) -> None:
     tasks = [ensemble.task(ReplicaInput(n + 1, data, reduced)) for n in range(width)]
     slots = [(initial_state(problem, t.weights), Targets(t.forms, np.int32(t.key))) for t in tasks]
     stack = backend.to_device(tree.map_structure(lambda *arrays: np.stack(arrays), *slots))
-    columns, first = problem.surrogate.measured.ravel(), problem.multipliers(np.zeros(width, int))
+    columns, first = problem.surrogate.variables(), problem.multipliers(np.zeros(width, int))
     shared = (problem.objective, problem.model.nodes(problem.objective.tables.x))
     curvature = tasks[0].curvature()[np.ix_(columns, columns)][None]
     every = np.stack([first] * HUNDREDS_IN_A_ROUND)

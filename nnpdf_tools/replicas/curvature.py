@@ -17,9 +17,10 @@ _FREE = ((21,), (1,), (2,), (3,), (-1,), (-2,), (-3,), (4, -4))  # each group mo
 
 def curvature(
     tables: PackedTables, components: tuple[str, ...], data: ReducedData
-) -> Float[Array, "x*component x*component"]:
+) -> Float[Array, "column+ratio column+ratio"]:
     """Return H = J^T C^-1 J, with J the derivatives of the predictions by the PDF at the nodes.
 
+    Each hadronic ratio is a variable of its own, after those, and so does not depend on the PDF.
     J is taken at a PDF that gives about the centre of `data`, the t0 predictions. Damped
     Gauss-Newton steps find it from a rough one. They move the partons' logarithms, so that no
     antiquark comes near zero, where a ratio would have a pole. `tables` are those of the reduction.
@@ -42,7 +43,9 @@ def curvature(
         damped = prior @ by_logs @ normal[:-1, :-1] @ by_logs.T + np.eye(partons.size)
         step = np.linalg.solve(damped, prior @ by_logs @ normal[:-1, -1])
         partons = partons * np.exp(-np.clip(step, -1, 1)).reshape(partons.shape)
-    return np.asarray(normal[:-1, :-1])
+    own = np.eye(points)[:, tables.hadronic_ratios()]
+    z = data.whitened(np.c_[jacobian[:points] * (1 - own.sum(axis=1, keepdims=True)), own])
+    return np.asarray(z.T @ z)
 
 
 def _linearised(

@@ -50,6 +50,14 @@ class PackedTables(NamedTuple):
         plain = (self.subtracted == ZERO_ROW) & (self.denominator == UNIT_ROW)
         return np.asarray(plain & (self.numerator < FIRST_TABLE_ROW + len(self.linear)))
 
+    def hadronic_ratios(self) -> Int[Array, "ratio"]:
+        """Return the points that are ratios of hadronic rows alone."""
+        terms = self.terms()
+        is_hadronic = terms >= FIRST_TABLE_ROW + len(self.linear)
+        return np.flatnonzero(
+            is_hadronic[0] & is_hadronic[2] & (is_hadronic[1] | (terms[1] == ZERO_ROW))
+        )
+
 
 class ArrayOps(NamedTuple):
     """The array operations to convolve with."""
@@ -109,9 +117,16 @@ def convolve(
         blocks = tuple(ops.swapaxes(u, 1, 2) for u in slopes)
         parts.append(ops.transpose(block_product(local, blocks, ops)[:, 0]))
     rows = ops.concatenate(parts, axis=0)
-    terms = take(rows, tables.terms().ravel(), FIRST_TABLE_ROW)
-    numerator, subtracted, denominator = ops.split(terms, 3)
-    return (numerator - ops.abs(subtracted)) / denominator
+    return combined(rows, tables.terms(), array_ops)
+
+
+def combined(
+    rows: Float[Tensor, "row pdf"], terms: Int[Array, "3 point"], array_ops: ArrayOps
+) -> Float[Tensor, "point pdf"]:
+    """Return (numerator - |subtracted|) / denominator, where `terms` has those rows' numbers."""
+    taken = array_ops.take(rows, terms.ravel(), FIRST_TABLE_ROW)
+    numerator, subtracted, denominator = array_ops.ops.split(taken, 3)
+    return (numerator - array_ops.ops.abs(subtracted)) / denominator
 
 
 def block_product(

@@ -63,9 +63,7 @@ def loss_terms(
     Each replica may have several candidate PDFs, one after another.
     """
     replicas, coordinates = forms.centre.shape
-    array_ops = ArrayOps(
-        ops, ops.stop_gradient, partial(fixed_product, objective.transposed), _take
-    )
+    array_ops = differentiable(objective.transposed)
     predicted = ops.transpose(convolve(objective.tables, ops.transpose(xf), array_ops, tangents))
     predicted = ops.reshape(predicted, (replicas, -1, predicted.shape[1]))
     shift = predicted[:, :, :coordinates] - forms.centre[:, None]
@@ -89,7 +87,12 @@ def constraint_terms(
     return ops.matmul(elu, positivity), ops.sum(each, axis=1)
 
 
-def fixed_product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
+def differentiable(transposed: Float[Tensor, "column row"]) -> ArrayOps:
+    """Return the array operations for the trainer, with the transpose of its linear tables."""
+    return ArrayOps(ops, ops.stop_gradient, partial(_product, transposed), _take)
+
+
+def _product(transposed: Tensor, matrix: Tensor, f: Float[Tensor, "column replica"]) -> Tensor:
     """Return matrix @ f. On a CPU, its gradient is twice as fast from a stored transpose."""
 
     @ops.custom_gradient

@@ -30,11 +30,11 @@ from nnpdf_tools.training.steps import (
 )
 from nnpdf_tools.training.surrogate import (
     Expansion,
-    HadronicConstraints,
+    HadronicRows,
     SurrogateTables,
     SurrogateTerms,
     expand,
-    hadronic_constraints,
+    hadronic_rows,
     surrogate_terms,
 )
 
@@ -65,19 +65,21 @@ def surrogate_round(
     targets: Targets,
     multipliers: Float[Tensor, "hundred replica constrained_point"],
     shared: tuple[LossTables, Nodes, SurrogateTables],
-    curvature: Float[Tensor, "fold measured_column measured_column"],
+    curvature: Float[Tensor, "fold variable variable"],
 ) -> tuple[SlotState, Float[Tensor, "replica chunk"]]:
     """Advance every replica of the stack by a round of steps.
 
     Also return the errors of its surrogates: the training chi2 that each expected where the next
     was made, less the true one. Weights of datasets are divided out.
     """
-    objective, nodes, tables = with_indices(shared[0], problem.objective), *shared[1:]
+    assert problem.surrogate is not None, "or no replica would have settled"
+    objective, nodes = with_indices(shared[0], problem.objective), shared[1]
+    tables = shared[2]._replace(ratios=problem.surrogate.ratios, terms=problem.surrogate.terms)
     tangents = hadronic = None
     if objective.tables.quadratic:
         xf = problem.model.xf(state.anchor.weights, nodes)
         tangents = tangents_at(objective.tables, ops.transpose(xf), ops)
-        hadronic = hadronic_constraints(tables, tangents) if tables.slopes.shape[0] else None
+        hadronic = hadronic_rows(tables, tangents) if tables.slopes.shape[0] else None
     steps = _Round(
         problem, targets, multipliers, objective, nodes, tables, curvature, tangents, hadronic
     )
@@ -103,9 +105,9 @@ class _Round(NamedTuple):
     objective: LossTables
     nodes: Nodes
     tables: SurrogateTables
-    curvature: Float[Tensor, "fold measured_column measured_column"]
+    curvature: Float[Tensor, "fold variable variable"]
     tangents: Tangents | None
-    hadronic: HadronicConstraints | None
+    hadronic: HadronicRows | None
 
     def chunk(self, number: Int[Tensor, ""], carried: _Carried) -> _Carried:
         """Evaluate the last chunk's choice, and take a chunk of steps on the surrogate there.
@@ -122,6 +124,7 @@ class _Round(NamedTuple):
             (self.objective, self.nodes, self.tables),
             self.targets.forms,
             self.tangents,
+            self.hadronic,
             point.multipliers,
         )
         metrics = self._metrics(point.step, terms)

@@ -128,9 +128,9 @@ class Trainer:
                 self._curvature = backend.to_device(self._curvature_of(task)[None])
             stack.add(running, state, fixed)
 
-    def _curvature_of(self, task: Task) -> Float[Array, "measured_column measured_column"]:
+    def _curvature_of(self, task: Task) -> Float[Array, "variable variable"]:
         assert self._problem.surrogate is not None, "or no task would have settled"
-        columns = self._problem.surrogate.measured.ravel()
+        columns = self._problem.surrogate.variables()
         return task.curvature()[np.ix_(columns, columns)]
 
     @cached_property

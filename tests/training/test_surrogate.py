@@ -49,9 +49,18 @@ def test_the_surrogate_is_the_loss_to_second_order(shared, tmp_path):
     moved = xf[..., None] + 1e-7 * np.eye(xf.size + 1)[1:].reshape(*xf.shape, -1)
     tangents = tangents_at(setup.tables, xf[..., None].astype("f4"))
     predicted = convolve(setup.tables, moved, tangents=tangents)[: len(setup.t0)]
-    z = setup.data.whiten((predicted[:, 1:] - predicted[:, :1]).T / 1e-7)
-    columns = problem.surrogate.measured.ravel()
-    assert not np.delete(z, columns, axis=0).any() and len(problem.surrogate.slopes)
+    jacobian, ratios = (
+        (predicted[:, 1:] - predicted[:, :1]).T / 1e-7,
+        setup.tables.hadronic_ratios(),
+    )
+    whole = setup.data.whiten(jacobian)
+    # The ratios are variables of their own, in the order of the reduced coordinates.
+    reduced = problem.objective.tables
+    order = [reduced.numerator[reduced.hadronic_ratios()], setup.tables.numerator[ratios]]
+    own = np.eye(len(setup.t0))[ratios[np.argsort(order[1])][np.argsort(np.argsort(order[0]))]]
+    z = setup.data.whiten(np.vstack([jacobian * (1 - own.sum(axis=0)), own]))
+    columns = problem.surrogate.variables()
+    assert not np.delete(z, columns, axis=0).any() and len(problem.surrogate.slopes) > 60 + len(own)
 
     model, multipliers = problem.model, backend.to_device(problem.multipliers(np.zeros(1, int)))
     objective, nodes, tables, curvature, forms, start = backend.to_device((
@@ -59,9 +68,10 @@ def test_the_surrogate_is_the_loss_to_second_order(shared, tmp_path):
         (z[columns] @ z[columns].T)[None], stacked([task.forms]), stacked([at]),
     ))  # fmt: skip
     objective = with_indices(objective, problem.objective)
+    tables = tables._replace(ratios=problem.surrogate.ratios, terms=problem.surrogate.terms)
     tangents = tangents_at(objective.tables, keras.ops.transpose(model.xf(start, nodes)), keras.ops)
-    shared, hadronic = (objective, nodes, tables), surrogate.hadronic_constraints(tables, tangents)
-    expansion, _ = surrogate.expand(model, start, shared, forms, tangents, multipliers)
+    shared, hadronic = (objective, nodes, tables), surrogate.hadronic_rows(tables, tangents)
+    expansion, _ = surrogate.expand(model, start, shared, forms, tangents, hadronic, multipliers)
 
     def terms(weights):
         ordered = keras.ops.take(multipliers, tables.order, axis=1)
@@ -81,7 +91,7 @@ def test_the_surrogate_is_the_loss_to_second_order(shared, tmp_path):
         assert ours[2] - ours[0] == pytest.approx(true[2] - true[0], rel=0.01)
     # With the gradients taken away, what is left is each subset's share of the curvature.
     expansion = expansion._replace(chi2=0 * expansion.chi2, gradients=0 * expansion.gradients)
-    shift = (plain_xf(near[0], setup.tables.x) - xf).ravel() @ z
+    shift = (plain_xf(near[0], setup.tables.x) - xf).ravel() @ whole
     assert terms(near[0]).chi2[0].numpy() == pytest.approx(
         shift @ shift * np.array([0.75, 0.25]), rel=0.02
     )
@@ -97,8 +107,9 @@ def test_the_shared_curvature_is_that_of_the_data_at_their_t0(small_setup):
     for component in np.eye(8)[:3]:
         shift = 1e-4 * xf * component
         both = convolve(setup.tables, np.stack([xf, xf + shift], axis=2))[: len(setup.t0)]
-        expected = np.sum(setup.data.whiten(both[:, 1] - both[:, 0]) ** 2)
-        assert shift.ravel() @ curvature @ shift.ravel() == pytest.approx(expected, rel=0.3)
+        expected = np.sum(setup.data.whiten(change := both[:, 1] - both[:, 0]) ** 2)
+        variables = np.append(shift, change[setup.tables.hadronic_ratios()])
+        assert variables @ curvature @ variables == pytest.approx(expected, rel=0.3)
 
 
 def test_trust_is_earned_by_settling_and_lost_by_errors():

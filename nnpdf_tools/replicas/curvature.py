@@ -43,7 +43,7 @@ def curvature(
         damped = prior @ by_logs @ normal[:-1, :-1] @ by_logs.T + np.eye(partons.size)
         step = np.linalg.solve(damped, prior @ by_logs @ normal[:-1, -1])
         partons = partons * np.exp(-np.clip(step, -1, 1)).reshape(partons.shape)
-    own = np.eye(points)[:, tables.hadronic_ratios()]
+    own = np.arange(points)[:, None] == tables.hadronic_ratios()
     z = data.whitened(np.c_[jacobian[:points] * (1 - own.sum(axis=1, keepdims=True)), own])
     return np.asarray(z.T @ z)
 

@@ -246,7 +246,7 @@ def expand(
 
 def _measured(
     xf: Float[Tensor, "replica component x"], shared: SurrogateTables
-) -> Float[Tensor, "replica variable"]:
+) -> Float[Tensor, "replica measured_column"]:
     return ops.reshape(xf[:, :, -shared.measured.shape[1] :], (xf.shape[0], -1))
 
 

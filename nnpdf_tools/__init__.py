@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from nnpdf_tools.stages.hyperscan import hyperscan as hyperscan
     from nnpdf_tools.stages.iterate import iterate as iterate
     from nnpdf_tools.stages.jobs import job_scripts as job_scripts
+    from nnpdf_tools.stages.pdf_check import check_set as check_set
+    from nnpdf_tools.stages.pdf_evolve import evolve_set as evolve_set
     from nnpdf_tools.stages.postfit import postfit as postfit
     from nnpdf_tools.stages.report import write_report as write_report
     from nnpdf_tools.stages.run import run as run
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from nnpdf_tools.stages.theory_build import build_theory as build_theory
     from nnpdf_tools.stages.theory_list import list_theories as list_theories
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 _IMPORTED_AT = _time()  # so that the cache can tell whether the code has changed since
 
 _MODULE_OF = {
@@ -67,6 +69,8 @@ _MODULE_OF = {
     "hyperscan": "stages.hyperscan",
     "closure": "stages.closure",
     "futuretest": "stages.futuretest",
+    "evolve_set": "stages.pdf_evolve",
+    "check_set": "stages.pdf_check",
     "build_theory": "stages.theory_build",
     "list_theories": "stages.theory_list",
     "get": "stages.get",

@@ -13,10 +13,12 @@ class InputError(StageError):
     """A card, an option or a file is wrong. The message says which, and how to fix it."""
 
 
-class NoGoodReplica(StageError):
-    """Every replica of a fit has failed. `result` is what the fit would have returned."""
+class FailedWithResult(StageError):
+    """A stage has ended, but badly, as when every replica fails. `result` has the details."""
 
-    result: dict[str, Any]
+    def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
 
 
 class Stopped(BaseException):

@@ -28,6 +28,14 @@ def les_houches_pdf(x):
     return np.column_stack([values.get(parton, 0 * x) for parton in PARTONS])
 
 
+def with_charm(x):
+    """That input with intrinsic charm, which differs from its antiquark."""
+    xf = les_houches_pdf(x)
+    xf[:, PARTONS.index(4)] = 0.3 * x**2 * (1 - x) ** 4
+    xf[:, PARTONS.index(-4)] = 0.42 * x**2 * (1 - x) ** 5
+    return xf
+
+
 def toy_card(*names, **changes):
     datasets = [{"dataset": name, "frac": 0.75} for name in names]
     return parse_card(card_text({"dataset_inputs": datasets} | changes), "card")

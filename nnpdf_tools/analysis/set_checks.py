@@ -38,7 +38,7 @@ def evolution_fault(
     if (np.abs(at_q0 - fitted[:-1, None]) > _SINGLE_PRECISION * scale + 1e-12).any():
         return "it differs from the fit at Q0"
     return (
-        _unconserved(grid, xf) or _broken_sum_rule(xf[:, 0], basis) or _wrong_coupling(grid, theory)
+        unconserved(grid, xf) or _broken_sum_rule(xf[:, 0], basis) or _wrong_coupling(grid, theory)
     )
 
 
@@ -84,7 +84,7 @@ def _conserved() -> list[tuple[str, Float[Array, "parton kind"], Float[Array, "g
     ]
 
 
-def _unconserved(grid: EvolutionGrid, xf: Float[Array, "grid q parton"]) -> str | None:
+def unconserved(grid: EvolutionGrid, xf: Float[Array, "grid q parton"]) -> str | None:
     """Say if the total momentum or a quark's valence number changes with Q. DGLAP keeps both."""
     xf = np.asarray(xf, float)
     for name, partons, weights, per_log_x in _conserved():

@@ -177,9 +177,11 @@ class TheoryCovariance(Section):
     ] = ()
     """The prescriptions for varying the scales. Their covariance matrices are summed."""
     pdf: str | None = None
-    """The PDF set with which the predictions at varied scales are computed."""
+    """The PDF set with which the predictions at varied scales are computed, or `auto` to fit
+    one."""
     varied_theories: tuple[VariedTheory, ...] = ()
-    """The theories with varied scales: by default those that validphys has for the fit's theory.
+    """The theories with varied scales: by default those that validphys has for the fit's theory,
+    or for a theory that was built here its own, which are built if they are missing.
     Shifts are taken from the one with `xif` and `xir` 1: by default the centre of NNPDF's family,
     and else the fit's theory."""
     user_covmat_path: str | None = None
@@ -190,6 +192,11 @@ class TheoryCovariance(Section):
     """Include the theory covariance in the loss."""
     use_thcovmat_in_sampling: bool = True
     """Include the theory covariance in the noise of the replicas."""
+
+    @property
+    def pdf_is_fitted(self) -> bool:
+        """Whether the shifts are computed with a quick fit (`pdf: auto`), and not with a set."""
+        return str(self.pdf).lower() == "auto"
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

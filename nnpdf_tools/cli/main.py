@@ -7,11 +7,12 @@ import click
 from nnpdf_tools.cli.commands import nnpdf
 from nnpdf_tools.cli.process import run_as_rank
 from nnpdf_tools.cli.resources import cards, get, jobs, schema, theory
+from nnpdf_tools.cli.sets import pdf
 from nnpdf_tools.cli.studies import closure, futuretest, hyperscan
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.mpi import world
 
-for _command in (hyperscan, closure, futuretest, theory, get, cards, jobs, schema):
+for _command in (hyperscan, closure, futuretest, pdf, theory, get, cards, jobs, schema):
     nnpdf.add_command(_command)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from nnpdf_tools.card.thresholds import Thresholds
-from nnpdf_tools.errors import NoGoodReplica
+from nnpdf_tools.errors import FailedWithResult
 from nnpdf_tools.launch import LIMITS
 from nnpdf_tools.mpi import world
 
@@ -32,7 +32,7 @@ def printing(summary: Callable[[Result], str | bytes]) -> Callable[[Command], Ca
 
             try:
                 show(command(**options))
-            except NoGoodReplica as error:
+            except FailedWithResult as error:
                 show(error.result)
                 raise
 
@@ -85,6 +85,12 @@ def whole_number(option: str) -> click.IntRange:
     return click.IntRange(*LIMITS[option])
 
 
+theory_option = click.option(
+    "--theory",
+    required=True,
+    metavar="ID|FILE",
+    help="A theory's id or name, or a file such as `{base: 40008005, alphas: 0.120}`.",
+)
 stack_width_option = click.option(
     "--stack-width",
     type=whole_number("stack_width"),

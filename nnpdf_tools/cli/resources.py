@@ -9,7 +9,7 @@ import click
 
 import nnpdf_tools as library
 from nnpdf_tools.cli import summaries
-from nnpdf_tools.cli.options import Result, printing
+from nnpdf_tools.cli.options import Result, printing, theory_option
 from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.mpi import world
 
@@ -22,11 +22,11 @@ def theory() -> None:
 @theory.command()
 @click.argument("name")
 @click.argument("datasets", nargs=-1, required=True, metavar="CARD|DATASET...")
+@theory_option
 @click.option(
-    "--theory",
-    required=True,
-    metavar="ID|FILE",
-    help="A theory id in nnpdf-data, or a file such as `{base: 40008005, alphas: 0.120}`.",
+    "--prescription",
+    metavar="NAME",
+    help='Also build the theories with varied scales that this needs, such as "7 point".',
 )
 @click.option(
     "--grids",
@@ -47,10 +47,11 @@ def build(name: str, datasets: tuple[str, ...], **options: Any) -> Result:
 
 
 @theory.command("list")
+@click.option("--all", "everything", is_flag=True, help="Add all the theories of nnpdf-data.")
 @printing(summaries.theories)
-def list_command() -> Result:
-    """Show the installed theories, and the datasets that each covers."""
-    return world().once(library.list_theories)
+def list_command(everything: bool) -> Result:
+    """Show the installed theories, what can be done with each, and the datasets that it covers."""
+    return world().once(lambda: library.list_theories(everything=everything))
 
 
 @click.command()

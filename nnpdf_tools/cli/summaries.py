@@ -1,6 +1,6 @@
 """Each command's result, as text for a person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from statistics import fmean
 from textwrap import fill
@@ -160,24 +160,43 @@ def installed(result: Result) -> str:
     return f"{result['path']} {'is installed' if result['installed'] else 'was there already'}."
 
 
+def checks(result: Result) -> str:
+    """List each check of a set, with its verdict and what it found."""
+    verdicts = {True: "ok", False: "FAILS", None: "skipped"}
+    return "\n".join(
+        f"{name:11}{verdicts[check['passed']]:8}{check['detail']}"
+        for name, check in result["checks"].items()
+    )
+
+
 def built_theory(result: Result) -> str:
     """Say where the theory is, and how to name it in a card."""
+    count = len(result["variations"])
+    has = f"and {count} variations beside it have" if count else "has"
     return (
-        f"{result['path']} has the {result['tables']} tables of these datasets, "
+        f"{result['path']} {has} the {result['tables']} tables of these datasets, "
         f"{result['built']} of them built just now. Use it with `theoryid: {result['name']}`."
     )
 
 
 def theories(result: Result) -> str:
-    """List each installed theory, with the datasets that it covers."""
-    return "\n\n".join(
-        f"{theory['id']}: {theory['summary']}\n  in {theory['path']}\n"
-        + fill(
+    """List each theory with what can be done with it, and the datasets that it covers."""
+    return "\n\n".join("\n".join(_theory(theory)) for theory in result["theories"])
+
+
+def _theory(theory: Result) -> Iterator[str]:
+    done = {"fit": "fitted", "evolve": "evolved", "build": "built"}
+    yield f"{theory['id']}: {theory['summary']}"
+    if uses := [done[use] for use, can in theory["can"].items() if can]:
+        yield f"  can be {', '.join(uses)}"
+    for use, reasons in theory["why_not"].items():
+        yield f"  cannot be {done[use]}: {'; '.join(reasons)}"
+    if theory["path"]:
+        yield f"  in {theory['path']}"
+        yield fill(
             f"covers {len(theory['datasets'])} datasets: {', '.join(theory['datasets'])}",
             width=100,
             initial_indent="  ",
             subsequent_indent="    ",
             break_on_hyphens=False,
         )
-        for theory in result["theories"]
-    )

@@ -1,6 +1,6 @@
 """The parameters of a theory, from its card in nnpdf-data."""
 
-from math import inf
+from math import inf, log
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -67,6 +67,21 @@ class TheoryCard(BaseModel):
         scales = (self.kcThr * self.mc, self.kbThr * self.mb, self.ktThr * self.mt)
         return scales[: self.MaxNfPdf - 3]
 
+    def matching_scale(self, nf: int) -> tuple[float, float]:
+        """Return the threshold mu between nf and nf + 1 flavours, and ln(mu^2 / m^2) there."""
+        ratio = (self.kcThr, self.kbThr, self.ktThr)[nf - 3]
+        return ratio * (self.mc, self.mb, self.mt)[nf - 3], 2 * log(ratio)
+
+    @property
+    def n3lo_variation(self) -> tuple[int, ...]:
+        """Which approximation each N3LO kernel takes: gg, gq, qg, qq, ns+, ns- and valence."""
+        return tuple(getattr(self, "n3lo_ad_variation", [0] * 7))
+
+    @property
+    def has_kernels_of_eko(self) -> bool:
+        """Whether the N3LO kernels are eko's own approximation, and not those of FHMRUVV."""
+        return self.PTO > 2 and not getattr(self, "use_fhmruvv", True)
+
     @property
     def absent_thresholds(self) -> dict[str, float]:
         """The ratios that tell eko and yadism which quarks are never active."""
@@ -83,3 +98,8 @@ def find_theory_card(theory_id: int) -> TheoryCard:
     if not path.is_file():
         raise InputError(f"theory {theory_id} has no card in nnpdf-data. Check its number.")
     return TheoryCard.model_validate(read_yaml(path))
+
+
+def theory_ids() -> list[int]:
+    """Return the number of every theory that has a card in nnpdf-data."""
+    return sorted(int(path.stem) for path in (package_folder() / "theory_cards").glob("*.yaml"))

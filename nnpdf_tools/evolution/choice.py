@@ -1,73 +1,54 @@
-"""Choose how a theory is evolved: exactly by hoppet, or with an operator of eko."""
+"""Choose how a theory is evolved: by our own solution, or else with NNPDF's operator of eko."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from functools import partial
 from importlib.util import find_spec
-from itertools import batched
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
-from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.evolution.grid import EvolutionGrid
-from nnpdf_tools.evolution.numba_mode import use_numba
-from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.evolution.numba_mode import without_numba
 
-MATRICES_FROM = 400  # replicas. Making the matrices costs about as much as evolving 350.
-_BATCH = 200  # replicas that share one pass through an operator
+if TYPE_CHECKING:
+    from nnpdf_tools.evolution.eko_operator import EkoEvolution
+    from nnpdf_tools.evolution.replicas import Evolution
 
 
-def check_evolvable(theory: TheoryCard) -> None:
-    """Refuse a theory whose FK tables were evolved in a way that cannot be done here."""
+def missing_for_evolution(theory: TheoryCard, operator: Path | None) -> str:
+    """Say what the user must still do to evolve a theory. `operator` is its eko's, if installed."""
+    cures = {
+        f"run `nnpdf get eko {theory.ID}`": operator is None,
+        "install nnpdf-tools with its `theory` extra": not find_spec("eko"),
+    }
+    return " and ".join(cure for cure in cures if cures[cure] and theory.has_kernels_of_eko)
+
+
+def check_evolvable(theory: TheoryCard, operator: Path | None) -> None:
+    """Refuse a theory that cannot be evolved here as its FK tables were."""
     check_theory(theory, "evolve")
-    if theory.ModEv == "TRN" and not find_spec("eko"):
+    if cure := missing_for_evolution(theory, operator):
         raise InputError(
-            f"Theory {theory.ID} evolves with a truncated solution, which needs eko. Install "
-            "nnpdf-tools with its `theory` extra."
+            f"Theory {theory.ID} has eko's own N3LO splitting functions, so only NNPDF's operator "
+            f"can evolve it. First {cure}."
         )
 
 
-def evolve_each(
-    theory: TheoryCard,
-    initial: Sequence[Float[Array, "grid parton"]],
-    operator: Path | None,
-    set_size: int,
-) -> Iterator[tuple[EvolutionGrid, Float[Array, "x q parton"]]]:
-    """Evolve this rank's PDFs from Q0: with the operator, or exactly if there is none.
+def evolution_of(
+    theory: TheoryCard, operator: Path | None, *, vary_scale: bool = False
+) -> "Evolution | EkoEvolution":
+    """Return what evolves a theory's PDFs to the nodes of a set, with its XIF if asked."""
+    if vary_scale and theory.has_kernels_of_eko:
+        raise InputError(
+            f"NNPDF's operator of theory {theory.ID} has no varied scale. Drop --vary-scale."
+        )
+    check_evolvable(theory, operator)
+    if not (theory.has_kernels_of_eko and operator):
+        from nnpdf_tools.evolution.replicas import Evolution
 
-    All the ranks must call this together. Only the size of the whole set decides how it is done,
-    so a replica is rounded alike on any number of ranks, and after any interruption.
-    """
-    if operator is None and set_size >= MATRICES_FROM:
-        from nnpdf_tools.evolution.exact import Evolution
-        from nnpdf_tools.evolution.matrices import BATCH, EvolutionMatrices
-
-        return _in_batches(EvolutionMatrices(Evolution(theory)), initial, BATCH)
-    if not initial:
-        return iter(())
-    if operator is None:
-        from nnpdf_tools.evolution.exact import Evolution
-
-        exact = Evolution(theory)
-        return ((exact.grid, exact.evolve(partial(interpolate, xf))) for xf in initial)
-    return _in_batches(import_eko(compiled=False).EkoEvolution(theory, operator), initial, _BATCH)
-
-
-def _in_batches(
-    evolution: Any, initial: Sequence[Float[Array, "grid parton"]], size: int
-) -> Iterator[tuple[EvolutionGrid, Float[Array, "x q parton"]]]:
-    for batch in batched(initial, size):
-        yield from ((evolution.grid, xf) for xf in evolution.evolve_all(batch))
-
-
-def import_eko(*, compiled: bool) -> ModuleType:
-    """Import and return the module `truncated`. The first call decides if numba compiles eko."""
+        return Evolution(theory, xif=theory.XIF if vary_scale else 1.0)
     if "eko" not in sys.modules:
-        use_numba(compiled=compiled)
-    from nnpdf_tools.evolution import truncated
+        without_numba()
+    from nnpdf_tools.evolution.eko_operator import EkoEvolution
 
-    return truncated
+    return EkoEvolution(theory, operator)

@@ -22,9 +22,11 @@ NODES = np.append(lambertw(_STRETCH * np.exp(_STRETCH - _Y[1:-1])).real / _STRET
 _NEAR_END, _ELSEWHERE = map(np.polynomial.legendre.leggauss, (16, 5))
 
 
-def lagrange(grid: Float[Array, "node"], at: Float[Array, "point"]) -> Float[Array, "point node"]:
+def lagrange(
+    grid: Float[Array, "node"], at: Float[Array, "point"], size: int = _STENCIL
+) -> Float[Array, "point node"]:
     """Return the weights of Lagrange's polynomial through the nearest nodes of a rising grid."""
-    size = min(_STENCIL, len(grid))
+    size = min(size, len(grid))
     first = np.clip(np.searchsorted(grid, at) - size // 2, 0, len(grid) - size)
     stencil = first[:, None] + np.arange(size)
     near, itself = grid[stencil], np.eye(size, dtype=bool)

@@ -1,8 +1,8 @@
-"""Whether numba compiles eko and yadism: it takes minutes, worthwhile only for an operator."""
+"""Keep numba from compiling eko and yadism, which would take minutes."""
 
 
-def use_numba(*, compiled: bool) -> None:
-    """Turn numba's compiler on or off, for the modules that are imported from now on."""
+def without_numba() -> None:
+    """Turn numba's compiler off, for the modules that are imported from now on."""
     import numba
 
-    numba.config.DISABLE_JIT = not compiled
+    numba.config.DISABLE_JIT = True

@@ -26,7 +26,7 @@ class FitJob:
     """Fits the replicas of a run. Every rank creates one, and all call its methods together."""
 
     def __init__(self, run: Run, stack_width: int | None = None) -> None:
-        world().once(lambda: set_up(run))
+        set_up(run)
         self._run, self._stack_width = run, stack_width
         self._worker: Worker | None = None
 

@@ -156,9 +156,7 @@ class PdfSet:
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the set as a new folder in LHAPDF's format. The folder gives the set its name."""
-        if os.path.lexists(folder := user_path(folder).absolute()):
-            raise InputError(f"{folder} exists already. Choose another name for the set.")
-        with atomic_write(folder) as draft:
+        with atomic_write(new_folder(folder)) as draft:
             draft.mkdir()
             kinds = self.error_type.member_kinds(len(self)) if len(self) > 1 else ["central"]
             for member, kind in enumerate(kinds):
@@ -176,6 +174,13 @@ class PdfSet:
             pieces = member_text(self.subgrids, member, partons, kind)
         with path.open("wb") as file:
             file.writelines(pieces)
+
+
+def new_folder(name: str | os.PathLike[str]) -> Path:
+    """Return the path for a new set. Refuse one that is taken."""
+    if os.path.lexists(folder := user_path(name).absolute()):
+        raise InputError(f"{folder} exists already. Choose another name for the set.")
+    return folder
 
 
 def _one_scale(q: float) -> float:

@@ -36,17 +36,11 @@ def set_header(run: "Run", members: list[int], grid: EvolutionGrid, evolved_by: 
         "InputsDigest": run_stamp(run)["inputs_digest"],
         "ReplicasDigest": index_of(run.files).digest(members),
         "EvolvedBy": evolved_by,
-        "OrderQCD": theory.PTO,
-        "AlphaS_OrderQCD": theory.PTO,
-        "MZ": theory.MZ,
-        "MUp": 0,
-        "MDown": 0,
-        "MStrange": 0,
-        "MCharm": theory.mc,
-        "MBottom": theory.mb,
-        "MTop": theory.mt,
+        "NumMembers": len(members) + 1,
+        "Particle": 2212,
+        "ErrorType": "replicas",
     }
-    return Header(earlier.updated(entries | grid.header_entries(len(members) + 1)))
+    return Header(earlier.updated(entries | grid.header_entries(theory)))
 
 
 def is_header_current(run: "Run", replicas: int, header: Header) -> bool:

@@ -138,7 +138,7 @@ def _find_t0(
 
     setup = read_setup(path)
     finder = T0Finder(tables.with_hadronic(setup.tables.quadratic), card)
-    return [(fold, finder.find(_fitted_data(card, setup, fold))) for fold in folds]
+    return [(fold, finder.find(_fitted_data(card, setup, fold))[0]) for fold in folds]
 
 
 def _train(

@@ -1,6 +1,7 @@
 """Put a set-up together from all that a card names."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
-from nnpdf_tools.console import notice
+from nnpdf_tools.console import note_once, notice
 from nnpdf_tools.data.commondata import scaled_to
 from nnpdf_tools.data.covariance import NegativeCovariance
 from nnpdf_tools.data.dataset_info import DatasetInfo
@@ -17,9 +18,13 @@ from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import ErrorCollector, InputError
+from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.pdf.fit_basis import Basis
+from nnpdf_tools.pdf.grids import X_GRID
+from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import member_settings
+from nnpdf_tools.pdf.subgrid import Subgrid
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.tables import make_training_tables
 from nnpdf_tools.rundir.consistency import check_replicas
@@ -32,9 +37,11 @@ from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.methodologies import select_methodologies
+from nnpdf_tools.setup.predictions import predict_all
 from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
 from nnpdf_tools.storage.digests import combined_digest
 from nnpdf_tools.theory.convolution import PackedTables
+from nnpdf_tools.theory.locations import find_operator
 from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied_theories
 
 
@@ -59,13 +66,18 @@ class SetupBuilder:
             errors.problems.append(f"{self._user_matrix} is not a file. Correct user_covmat_path.")
         self._methodologies = errors.attempt(select_methodologies, run) or []
         self._starts = errors.attempt(find_loaded_weights, card) or {}
+        shifting = config.pdf if config and self._varied and not config.pdf_is_fitted else None
         self._inputs = find_inputs(
             run,
             [self._own, self._t0_theory, *self._varied.values()],
-            [name for name in (self._t0_set, config and self._varied and config.pdf) if name],
+            [name for name in (self._t0_set, shifting) if name],
             errors,
         )
         self._check_basis()
+        try:
+            check_evolvable(self._inputs.theory, find_operator(self._inputs.theory))
+        except InputError as error:
+            note_once(f"This fit cannot be made into a set here. {error}")
         self._reader = CachedReader()
         self.files = [
             *self._inputs.files,
@@ -125,16 +137,22 @@ class SetupBuilder:
         tables, t0 = self._tables()
         if card.closure and t0 is not None:
             measurements = list(scaled_to(measurements, t0))
-        theory = self._theory_covariance()
         sizes = np.array([len(s.kept) for s in inputs.constraints], int)
-        correlated = cached_groups(measurements, theory)
-        with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
-        if t0 is None:
+
+        def fit_central_data(theory: Array | None, purpose: str) -> tuple[Array, Array]:
             check_memory_to_train()
             from nnpdf_tools.training.t0 import T0Finder  # needs TensorFlow
 
-            notice("Fitting the central data, to find t0.")
-            t0 = T0Finder(make_training_tables(tables, sizes, correlated), card).find(with_t0)
+            notice(f"Fitting the central data, to find {purpose}.")
+            training = make_training_tables(tables, sizes, cached_groups(measurements, theory))
+            covariance = partial(prepare, card, measurements, theory=theory, only=card.fitted)
+            return T0Finder(training, card).find(covariance)
+
+        theory = self._theory_covariance(lambda: fit_central_data(None, "the scale shifts")[1])
+        correlated = cached_groups(measurements, theory)
+        with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
+        if t0 is None:
+            t0, _ = fit_central_data(theory, "t0")
         data = with_t0(t0, factorise=cached_blocks)
         if self._user_matrix and card.held_out:
             # The sum must be positive for those data too.
@@ -174,7 +192,9 @@ class SetupBuilder:
             t0 = self._reader.prediction(inputs.installed[self._t0_theory], inputs.data, member)
         return tables, t0
 
-    def _theory_covariance(self) -> Float[Array, "point point"] | None:
+    def _theory_covariance(
+        self, fit: Callable[[], Float[Array, "grid parton"]]
+    ) -> Float[Array, "point point"] | None:
         inputs, config, reader = self._inputs, self._run.card.theorycovmatconfig, self._reader
         if config is None:
             return None
@@ -184,13 +204,23 @@ class SetupBuilder:
             total *= config.mult_factor
         else:
             total = np.zeros((len(labels), len(labels)))
-        if self._varied and config.pdf:
-            member = inputs.pdfs[config.pdf]
-            predicted = {
-                variation: reader.prediction(inputs.installed[theory], inputs.data, member)
-                for variation, theory in self._varied.items()
-            }
+        if self._varied:
+            theories = {name: inputs.installed[theory] for name, theory in self._varied.items()}
+            if config.pdf_is_fitted:
+                pdf = _as_set(fit(), inputs.theory.Q0)
+                predicted = {n: predict_all(t, inputs.data, [pdf])[0] for n, t in theories.items()}
+            else:
+                member = inputs.pdfs[str(config.pdf)]
+                predicted = {
+                    n: reader.prediction(t, inputs.data, member) for n, t in theories.items()
+                }
             shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}
             process = np.array([s.dataset.process for s in inputs.data for _ in s.kept])
             total += scale_covariance(config.point_prescriptions, shifts, process)
         return total
+
+
+def _as_set(xf: Float[Array, "grid parton"], q0: float) -> PdfSet:
+    """Return a PDF as a set that reaches only Q0. Cubic interpolation needs three Q nodes."""
+    q = q0 * (1 + 1e-7 * np.arange(3))
+    return PdfSet("auto", [Subgrid(X_GRID, q, xf[None, :, None].repeat(len(q), axis=2))])

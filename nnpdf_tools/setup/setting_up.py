@@ -7,6 +7,7 @@ lock `fitting`, and while any does, the run's card cannot be replaced.
 from typing import BinaryIO
 
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.consistency import check_replicas, check_results, check_unchanged
 from nnpdf_tools.rundir.editable_files import check_overwriting, has_its_card, keep_card
 from nnpdf_tools.rundir.records import write_setup
@@ -14,10 +15,21 @@ from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.changed_inputs import is_set_up
 from nnpdf_tools.storage.atomic import remove_abandoned_drafts
 from nnpdf_tools.storage.locks import lock, shared_lock, try_lock
+from nnpdf_tools.theory.scale_variations import has_own_variations
 
 
 def set_up(run: Run) -> None:
-    """Make the set-up file, unless the run has one for this card."""
+    """Make the set-up file, unless the run has one for this card. All ranks call this together."""
+    card, ranks = run.card, world()
+    is_varied = has_own_variations(card.theorycovmatconfig, card.theory.theoryid)
+    if is_varied and not ranks.once(lambda: is_set_up(run)):
+        from nnpdf_tools.setup.variations import build_variations
+
+        build_variations(run)
+    ranks.once(lambda: _set_up(run))
+
+
+def _set_up(run: Run) -> None:
     if is_set_up(run):
         check_replicas(run)
         if not has_its_card(run):

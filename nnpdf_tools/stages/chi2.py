@@ -15,7 +15,7 @@ from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.setup.inputs import changed_cuts, check_same_points, find_inputs
+from nnpdf_tools.setup.inputs import Inputs, changed_cuts, check_same_points, find_inputs
 from nnpdf_tools.setup.predictions import predict_all
 from nnpdf_tools.setup.setting_up import set_up
 
@@ -24,22 +24,33 @@ from nnpdf_tools.setup.setting_up import set_up
 def chi2(card: CardOrRun, output: PathLike | None = None, *, pdf: PathLike) -> dict[str, Any]:
     """Compare a PDF set, SET or SET/MEMBER, with the card's data. It needs no fit."""
     run = open_for_stage(card, output)
-    return world().once(lambda: _compare_with_data(run, os.fspath(pdf)))
-
-
-def _compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
-    """Return the experimental and the t0 chi2 of a PDF, in total and for each dataset.
-
-    The run is set up only if the card needs that: for a fitted t0, fake data, or theory errors.
-    """
-    card, theory_id, errors = run.card, run.card.theory.theoryid, ErrorCollector()
-    needs_setup = card.datacuts.t0_is_fitted or card.closure or card.theorycovmatconfig
-    member = errors.attempt(find_member, pdf_name, [run.files.lhapdf.parent])
-    inputs = find_inputs(run, [theory_id], [] if needs_setup else [card.datacuts.t0pdfset], errors)
-    pdfs = [PdfSet.from_file(path) for path in (member, *inputs.pdfs.values()) if path]
-    prediction, t0 = predict_all(inputs.installed[theory_id], inputs.data, pdfs)[[0, -1]]
-    if needs_setup:
+    predicted = world().once(lambda: _predict(run, os.fspath(pdf)))
+    if _needs_setup(run):
         set_up(run)
+    return world().once(lambda: {"pdf": os.fspath(pdf)} | _compare_with_data(run, *predicted))
+
+
+def _needs_setup(run: Run) -> bool:
+    """Tell whether the card has a fitted t0, fake data, or theory errors."""
+    return bool(run.card.datacuts.t0_is_fitted or run.card.closure or run.card.theorycovmatconfig)
+
+
+def _predict(run: Run, pdf_name: str) -> tuple[Inputs, Float[Array, "pdf point"]]:
+    """Return the inputs, and the predictions of the PDF and then of any t0 set."""
+    card, theory_id, errors = run.card, run.card.theory.theoryid, ErrorCollector()
+    member = errors.attempt(find_member, pdf_name, [run.files.lhapdf.parent])
+    t0_set = [] if _needs_setup(run) else [card.datacuts.t0pdfset]
+    inputs = find_inputs(run, [theory_id], t0_set, errors)
+    pdfs = [PdfSet.from_file(path) for path in (member, *inputs.pdfs.values()) if path]
+    return inputs, predict_all(inputs.installed[theory_id], inputs.data, pdfs)
+
+
+def _compare_with_data(
+    run: Run, inputs: Inputs, predictions: Float[Array, "pdf point"]
+) -> dict[str, Any]:
+    """Return the experimental and the t0 chi2 of a PDF, in total and for each dataset."""
+    card, (prediction, t0) = run.card, predictions[[0, -1]]
+    if _needs_setup(run):
         check_same_points(run, inputs)
         covariances = read_setup(run.files.setup).covariances(card)
     else:
@@ -48,7 +59,6 @@ def _compare_with_data(run: Run, pdf_name: str) -> dict[str, Any]:
         measurements = tuple(read_measurement(s.dataset, s.kept) for s in inputs.data)
         covariances = Covariances(card, measurements, t0)
     return {
-        "pdf": pdf_name,
         "total": _chi2(covariances, prediction),
         "datasets": {
             name: _chi2(alone, own) | {"prediction": own.tolist()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nnpdf_tools.card.schema import MAX_REPLICAS
-from nnpdf_tools.errors import InputError, NoGoodReplica
+from nnpdf_tools.errors import FailedWithResult, InputError
 from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
@@ -32,10 +32,9 @@ def fit(
     result = FitJob(run, stack_width).replicas(sorted({int(replica) for replica in ids}))
     reasons = {row["status"] for row in result["replicas"]}
     if len(result["replicas"]) > 1 and "ok" not in reasons:  # a few failures are normal
-        error = NoGoodReplica(
+        raise FailedWithResult(
             f"Every replica failed ({', '.join(sorted(reasons))}). Raise parameters.epochs, or "
-            "check the optimizer, parameters.threshold_chi2 and the positivity sets."
+            "check the optimizer, parameters.threshold_chi2 and the positivity sets.",
+            result,
         )
-        error.result = result
-        raise error
     return result

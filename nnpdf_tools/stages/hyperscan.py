@@ -55,7 +55,7 @@ def hyperscan(
 def _scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[str, Any]:
     """Work until the trials 1 to `trials` have finished, here or in other jobs."""
     ranks, queue, fitter = world(), TrialQueue(run, trials), None
-    ranks.once(lambda: _prepare(run))
+    _prepare(run)
     while ranks.once(queue.has_work):
         fitter = fitter or FoldFitter(run, stack_width)
         if (trial := ranks.once(queue.claim)) is None:
@@ -72,7 +72,7 @@ def _scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[s
 def _replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
     """Fit a trial again, or for 0 the card's own parameters. Its result is not stored."""
     ranks = world()
-    ranks.once(lambda: _prepare(run))
+    _prepare(run)
     own = {"id": 0, "parameters": run.card.parameters.model_dump(mode="json")}
     known = {t["id"]: t for t in [own, *ranks.once(lambda: read_trials(run.files))]}
     if number not in known:
@@ -83,7 +83,7 @@ def _replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
 
 
 def _prepare(run: Run) -> None:
-    check_scan(run.card, str(run.source))
+    world().once(lambda: check_scan(run.card, str(run.source)))
     set_up(run)
 
 

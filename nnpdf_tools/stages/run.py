@@ -3,6 +3,7 @@
 from typing import Any
 
 from nnpdf_tools.card.thresholds import Thresholds
+from nnpdf_tools.errors import ErrorCollector
 from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.fitting.job import FitJob
 from nnpdf_tools.fitting.until_passed import fit_enough
@@ -13,6 +14,7 @@ from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.stages.evolve import evolve
 from nnpdf_tools.stages.export import export
 from nnpdf_tools.stages.report import write_report
+from nnpdf_tools.theory.locations import find_operator, find_theory
 
 
 def run(
@@ -43,8 +45,15 @@ def run_stages(
 ) -> dict[str, Any]:
     """Do what `run` does, and return the result of each stage."""
     opened = open_for_stage(card, output)
-    job = FitJob(opened, stack_width)
-    world().once(lambda: check_evolvable(opened.theory))
-    result = fit_enough(opened, job, thresholds or Thresholds())
+    world().once(lambda: _check_evolvable(opened))
+    result = fit_enough(opened, FitJob(opened, stack_width), thresholds or Thresholds())
     evolve(opened)
     return result | {"export": export(opened), "report": write_report(opened)}
+
+
+def _check_evolvable(run: Run) -> None:
+    """Refuse before any training a run that could not end in a set."""
+    if not run.files.evolved_ids() and (
+        theory := ErrorCollector().attempt(find_theory, run.card.theory.theoryid)
+    ):  # the set-up reports a missing theory, with all else that is missing
+        check_evolvable(theory, find_operator(theory))

@@ -14,11 +14,11 @@ from nnpdf_tools.setup.setting_up import set_up
 def setupfit(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
     """Put the data, their covariance and the FK tables into RUN/setup.h5, unless they are there."""
     run = open_for_stage(card, output)
-    return world().once(lambda: _set_up_and_describe(run))
-
-
-def _set_up_and_describe(run: Run) -> dict[str, Any]:
     set_up(run)
+    return world().once(lambda: _describe(run))
+
+
+def _describe(run: Run) -> dict[str, Any]:
     setup = read_setup(run.files.setup)
     chi2 = setup.chi2_per_point(run.card, setup.t0)
     return {

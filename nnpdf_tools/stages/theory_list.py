@@ -1,43 +1,69 @@
-"""`nnpdf theory list`: show the installed theories."""
+"""`nnpdf theory list`: show the theories, and what can be done with each."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 from nnpdf_tools.data.catalogue import Catalogue
+from nnpdf_tools.data.theory_card import TheoryCard, theory_ids
+from nnpdf_tools.data.theory_support import Use, unsupported
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.theory.locations import find_theory, installed_theories, table_path
+from nnpdf_tools.evolution.choice import missing_for_evolution
+from nnpdf_tools.theory.locations import find_operator, find_theory, installed_theories, table_path
 
 
-def list_theories() -> dict[str, Any]:
-    """Return the installed theories, and the datasets that each has tables for."""
-    recipes = [
-        (dataset.name, dataset.recipe)
-        for dataset in Catalogue.default().datasets()
-        if dataset.recipe
-    ]
+def list_theories(*, everything: bool = False) -> dict[str, Any]:
+    """Return the installed theories, or with `everything` also all those of nnpdf-data.
+
+    Each has the datasets that it has tables for. `can` says whether it can be fitted, evolved and
+    built, and `why_not` has the reasons.
+    """
+    recipes = [(d.name, d.recipe) for d in Catalogue.default().datasets() if d.recipe]
+
+    def covered(folder: Path) -> set[str]:
+        return {
+            name
+            for name, recipe in recipes
+            if all(table_path(folder, table).is_file() for table in recipe.tables)
+        }
+
+    installed = installed_theories()
+    others = [number for number in theory_ids() if everything and number not in installed]
     return {
         "theories": [
             {
                 "id": theory_id,
-                "path": str(folder),
-                "summary": _summary(theory_id),
-                "datasets": sorted({
-                    name
-                    for name, recipe in recipes
-                    if all(table_path(folder, table).is_file() for table in recipe.tables)
-                }),
+                "path": folder and str(folder),
+                **_described(theory_id),
+                "datasets": sorted(covered(folder)) if folder else [],
             }
-            for theory_id, folder in installed_theories().items()
+            for theory_id, folder in [*installed.items(), *((number, None) for number in others)]
         ]
-    }  # fmt: skip
+    }
 
 
-def _summary(theory_id: int | str) -> str:
+def _described(theory_id: int | str) -> dict[str, Any]:
     try:
         theory = find_theory(theory_id)
     except InputError as error:
-        return str(error)
+        summary, reasons = str(error), {use: ["its card cannot be read"] for use in get_args(Use)}
+    else:
+        summary, reasons = (
+            _summary(theory),
+            {use: unsupported(theory, use) for use in get_args(Use)},
+        )
+        if not reasons["evolve"] and (cure := missing_for_evolution(theory, find_operator(theory))):
+            reasons["evolve"] = [f"eko's own N3LO splitting functions, until you {cure}"]
+    return {
+        "summary": summary,
+        "can": {use: not found for use, found in reasons.items()},
+        "why_not": {use: found for use, found in reasons.items() if found},
+    }
+
+
+def _summary(theory: TheoryCard) -> str:
+    varied = f", XIF = {theory.XIF:g}, XIR = {theory.XIR:g}" * ((theory.XIF, theory.XIR) != (1, 1))
     return (
         f"{theory.order_name}, {theory.FNS}, {'fitted' if theory.IC else 'perturbative'} charm, "
         f"{theory.ModEv} evolution from {theory.Q0:g} GeV, alpha_s({theory.Qref:g}) = "
-        f"{theory.alphas:g}, mc = {theory.mc:g}, mb = {theory.mb:g}"
+        f"{theory.alphas:g}, mc = {theory.mc:g}, mb = {theory.mb:g}{varied}"
     )

@@ -15,8 +15,12 @@ from nnpdf_tools.theory.manifest import read_manifest
 def search_path() -> list[Path]:
     """Return the folders to search, in order: NNPDF_THEORY_PATH, ours, n3fit's, the bundled one."""
     listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
-    bundled = Path(str(files("nnpdf_tools.share")), "theories")
-    return [*listed, install_folder("theories"), *share_folders("theories"), bundled]
+    return [*listed, install_folder("theories"), *share_folders("theories"), bundled_folder()]
+
+
+def bundled_folder() -> Path:
+    """Return the folder of the theories that come with the program."""
+    return Path(str(files("nnpdf_tools.share")), "theories")
 
 
 def installed_theories() -> dict[int | str, Path]:
@@ -50,15 +54,14 @@ def find_theory(theory_id: int | str) -> TheoryCard:
     return read_manifest(find_theory_folder(theory_id))
 
 
-def operator_path(theory_id: int | str) -> Path:
-    """Return the path of a theory's eko operator.
+def find_operator(theory: TheoryCard) -> Path | None:
+    """Return NNPDF's eko operator of a theory, if the theory needs it and it is installed.
 
-    That is NNPDF's, if it is in an `ekos` folder, such as one beside a folder of theories.
-    Otherwise it is where we keep the one that we compute, which may not exist yet.
+    It lies in an `ekos` folder, such as one beside a folder of theories.
     """
     folders = [*(folder.parent / "ekos" for folder in search_path()), *share_folders("ekos")]
-    theirs = (folder / f"eko_{theory_id}.tar" for folder in folders)
-    return next(filter(Path.is_file, theirs), install_folder("ekos") / f"computed_{theory_id}.tar")
+    paths = (folder / f"eko_{theory.ID}.tar" for folder in folders)
+    return next(filter(Path.is_file, paths), None) if theory.has_kernels_of_eko else None
 
 
 def table_path(theory_folder: Path, table: str) -> Path:

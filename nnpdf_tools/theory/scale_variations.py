@@ -13,7 +13,8 @@ import yaml
 
 from nnpdf_tools.arrays import Array, Float, Shaped
 from nnpdf_tools.card.schema import TheoryCovariance
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.errors import InputError, check_choice
 
 # Each prescription lists the variations that count within a process, the factor of their outer
 # products, and the terms between processes, where mu_R is not correlated: sums of shifts, each with
@@ -32,6 +33,7 @@ _PRESCRIPTIONS: dict[str, tuple[str, float, dict[str, float]]] = {
     ),
 }  # fmt: skip
 _SIGNS = {0.5: "-", 1.0: "0", 2.0: "+"}
+_FACTORS = {sign: factor for factor, sign in _SIGNS.items()}
 _VARIATIONS = [f + r for f in "-0+" for r in "-0+"]
 CENTRE = "00"
 
@@ -51,8 +53,10 @@ def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, in
 
     A shift is a difference within one family of theories, which need not include the fit's own.
     """
-    needed = {v for name in config.point_prescriptions for v in _PRESCRIPTIONS[name][0].split()}
+    needed = _needed(config.point_prescriptions)
     listed = {_SIGNS[v.xif] + _SIGNS[v.xir]: v.theoryid for v in config.varied_theories}
+    if has_own_variations(config, fitted):
+        return {v: _name(fitted, v) for v in sorted(needed)} | {CENTRE: fitted}
     known = next((f["theories"] for f in _families() if fitted in f["serves"]), {}) | listed
     if missing := sorted(needed - known.keys()):
         raise InputError(
@@ -70,6 +74,37 @@ def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, in
     return chosen and chosen | {CENTRE: listed.get(CENTRE, centres.pop())}
 
 
+def has_own_variations(config: TheoryCovariance | None, fitted: int | str) -> bool:
+    """Tell whether a card leaves it to us to vary the scales of a theory that was built here."""
+    is_unlisted = config and config.point_prescriptions and not config.varied_theories
+    return bool(is_unlisted) and isinstance(fitted, str)
+
+
+def own_variations(theory: TheoryCard, prescriptions: Sequence[str]) -> list[TheoryCard]:
+    """Return the varied theories that some prescriptions need, named as in `mine_xif2_xir0.5`."""
+    if prescriptions and (theory.XIF, theory.XIR) != (1, 1):
+        raise InputError(
+            f"Theory {theory.ID} has varied scales itself, but a prescription starts from XIF: 1 "
+            "and XIR: 1. Choose such a theory."
+        )
+    return [
+        theory.model_copy(
+            update={"ID": _name(theory.ID, v), "XIF": _FACTORS[v[0]], "XIR": _FACTORS[v[1]]}
+        )
+        for v in sorted(_needed(prescriptions))
+    ]
+
+
+def _needed(prescriptions: Sequence[str]) -> set[str]:
+    for name in prescriptions:
+        check_choice("prescription", name, list(_PRESCRIPTIONS))
+    return {variation for name in prescriptions for variation in _PRESCRIPTIONS[name][0].split()}
+
+
+def _name(centre: int | str, variation: str) -> str:
+    return f"{centre}_xif{_FACTORS[variation[0]]:g}_xir{_FACTORS[variation[1]]:g}"
+
+
 def _centre_of(theory: int | str, variation: str) -> int | None:
     """Return the central theory of one of NNPDF's variations."""
     for theories in (family["theories"] for family in _families()):
@@ -85,8 +120,7 @@ def _centre_of(theory: int | str, variation: str) -> int | None:
 
 
 def _factors(variation: str) -> str:
-    factors = {sign: factor for factor, sign in _SIGNS.items()}
-    return f"({factors[variation[0]]:g}, {factors[variation[1]]:g})"
+    return f"({_FACTORS[variation[0]]:g}, {_FACTORS[variation[1]]:g})"
 
 
 def scale_covariance(

@@ -12,8 +12,8 @@ from support import QUICK_CARD, refused, result
 from nnpdf_tools.analysis.set_checks import evolution_fault
 from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.theory_card import find_theory_card
-from nnpdf_tools.evolution.exact import Evolution
 from nnpdf_tools.evolution.grid import EvolutionGrid
+from nnpdf_tools.evolution.replicas import Evolution
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID

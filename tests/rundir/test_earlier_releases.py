@@ -52,5 +52,5 @@ def test_an_old_set_up_with_wrong_neutrino_tables_is_never_used_in_silence(here)
 def test_a_set_that_an_earlier_release_evolved_wrongly_is_not_taken(quick):
     edit(info := quick / "lhapdf/quick/quick.info", f"tools {__version__}".encode(), b"tools 0.2.0")
     assert result("chi2", quick, "--pdf", quick)["total"]["ndata"] == 339
-    edit(info, b"EvolvedBy: hoppet", b"EvolvedBy: eko_40001000.tar")
+    edit(info, b'EvolvedBy: "nnpdf-tools"', b"EvolvedBy: eko_40001000.tar")
     assert "nnpdf evolve" in refused("chi2", quick, "--pdf", quick)

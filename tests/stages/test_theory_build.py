@@ -8,6 +8,7 @@ from own_theory import write_grid
 from support import QUICK_CARD, ROOT, nnpdf, refusal, refused, result, write_card
 from toys import toy
 
+from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.locations import find_theory_folder, table_path
 from nnpdf_tools.theory.observables import Observable
@@ -91,7 +92,7 @@ def test_all_that_a_build_lacks_is_listed_and_nothing_is_written(tmp_path):
     build = ["theory", "build", "new", "-o", tmp_path / "out", "--theory"]
     message = refused(*build, "40008005", "DYE605_Z0_38P8GEV_DW_PXSEC", "NMC_NC_NOTFIXED_EM-F3")
     assert "needs the grids DYE605" in message and "Did you mean NMC" in message
-    assert "ModEv: TRN" in refused(*build, "40000000", "NNPDF_INTEG_3GEV_XT8")
+    assert "FONLL-E at N3LO" in refused(*build, "41000100", "NNPDF_INTEG_3GEV_XT8")
     assert not (tmp_path / "out").exists()
     grid = write_grid(tmp_path / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4")
     grid.write_bytes(grid.read_bytes()[: grid.stat().st_size // 2])
@@ -114,3 +115,44 @@ def test_a_neutrino_table_of_an_old_release_is_refused_until_it_is_built_again(n
     assert result(*build, "--theory", 40008005)["built"] == 1
     rebuilt = read_fktable(path, 1.65).weights
     assert rebuilt == pytest.approx(right.weights, abs=1e-6 * abs(right.weights).max())
+
+
+@pytest.mark.slow
+def test_a_prescription_is_built_by_its_command_or_by_the_card_that_needs_it(
+    card, here, monkeypatch
+):
+    monkeypatch.setenv("NNPDF_THEORY_PATH", str(here))
+    (here / "nlo.yml").write_text("{base: 40000001, FNS: ZM-VFNS, TMC: 0}")
+    name = "HERA_CC_318GEV_EM-SIGMARED"
+    build = [
+        "theory",
+        "build",
+        "nlo",
+        name,
+        "NNPDF_INTEG_3GEV_XT8",
+        "--theory",
+        "nlo.yml",
+        "-o",
+        here,
+    ]
+    assert "'7 point'" in refused(*build, "--prescription", "8 point")
+    built = result(*build, "--prescription", "3r point")
+    assert built["variations"] == ["nlo_xif1_xir2", "nlo_xif1_xir0.5"] and built["built"] == 4
+    changes = {
+        "theory": {"theoryid": "nlo"},
+        "dataset_inputs": [{"dataset": name, "variant": "legacy"}],
+        "theorycovmatconfig": {"point_prescriptions": "5 point", "pdf": "auto"},
+    }
+    nnpdf("setupfit", card(**changes), ranks=2)
+    assert result(*build, "--prescription", "5 point")["built"] == 0
+    setup = read_setup(here / "card/setup.h5")
+    assert 0.003 < np.median(np.sqrt(np.diag(setup.theory_covariance)) / setup.data.central) < 0.1
+
+    # Variations that belong to another theory of that name, or to another table, are never used.
+    path = table_path(here / "theory_nlo", name.replace("-", "_"))
+    write_fktable(path, read_fktable(path, 1.65), 1.65, {"origin": "a grid"})
+    assert '--prescription "5 point"' in refused("setupfit", card(**changes), "-o", "other")
+    shutil.rmtree(here / "theory_nlo")
+    (here / "nlo.yml").write_text("{base: 40000001, FNS: ZM-VFNS, TMC: 0, alphas: 0.12}")
+    result(*build)
+    assert "another alphas" in refused("setupfit", card(**changes), "-o", "other")

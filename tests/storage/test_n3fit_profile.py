@@ -3,7 +3,8 @@
 import yaml
 from support import refused
 
-from nnpdf_tools.theory.locations import find_theory_folder, operator_path
+from nnpdf_tools.data.theory_card import find_theory_card
+from nnpdf_tools.theory.locations import find_operator, find_theory_folder
 
 
 def test_the_rest_of_the_profile_is_obeyed(here, monkeypatch):
@@ -14,6 +15,9 @@ def test_the_rest_of_the_profile_is_obeyed(here, monkeypatch):
     profile = {"nnpdf_share": f"{here}/share", "theories_path": "tables", "ekos_path": "operators"}
     (here / "NNPDF/nnprofile.yml").write_text(yaml.safe_dump(profile))
     assert find_theory_folder(7) == here / "share/tables/theory_7"
-    assert operator_path(7) == here / "share/operators/eko_7.tar"
+    assert (
+        find_operator(find_theory_card(723).model_copy(update={"ID": 7}))
+        == here / "share/operators/eko_7.tar"
+    )
     monkeypatch.setenv("NNPDF_PROFILE_PATH", "absent.yaml")
     assert "NNPDF_PROFILE_PATH" in refused("theory", "list")

@@ -37,7 +37,7 @@ POSITRON, NEUTRINO = (
 
 @pytest.fixture(scope="module")
 def maker():
-    return TableMaker(NNLO)
+    return TableMaker()
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_observables_have_no_step_at_the_bottom_mass(maker, observable, quick_ru
     points = np.array(
         [[x, NNLO.mb**2 * side, 0.5] for x in (0.01, 0.65) for side in (0.9999, 1.0001)]
     )
-    table = maker.make(SimpleNamespace(observable=observable, points=points), lambda: None)
+    (table,) = maker.make(SimpleNamespace(observable=observable, points=points), [NNLO])
     members = [EVOLUTION[member] for (member,) in table.channels]
     xf = in_components(
         PdfSet.from_file(find_member(str(quick_run[0]))).xf(NODES, NNLO.Q0)[0], members
@@ -143,7 +143,7 @@ def assert_evolved_as_pineappl_convolves(paths, maker, quick_run, tmp_path):
             lambda q2: float(splines[NNLO.active_flavours(q2**0.5)](np.log(q2) / 2)),
             Order.create_mask(grid.orders(), 3, 0, False),
         )
-        write_fktable(tmp_path / path.name, maker.make(path, lambda: None), NNLO.Q0, {})
+        write_fktable(tmp_path / path.name, *maker.make(path, [NNLO]), NNLO.Q0, {})
         tables = pack(
             [Observable(read_fktable(tmp_path / path.name, NNLO.Q0))], PARTONS_TO_EVOLUTION
         )
@@ -170,5 +170,5 @@ def test_tables_from_the_grids_of_nnpdf_agree_with_pineappl_on_a_set_that_we_evo
 @pytest.mark.slow
 def test_bins_of_a_grid_below_q0_stay_empty_and_in_their_place(tmp_path):
     path = write_grid(tmp_path / "own.pineappl.lz4", masses=(4.6, 6, 4.6, 30))
-    table = TableMaker(NNLO.model_copy(update={"Q0": 4.7})).make(path, lambda: None)
+    (table,) = TableMaker().make(path, [NNLO.model_copy(update={"Q0": 4.7})])
     assert table.filled_bins().tolist() == [1, 3]

@@ -17,7 +17,7 @@ def test_a_fitted_t0_does_not_depend_on_the_seeds_of_the_card(quick_run):
     setup, card = read_setup(quick_run[0] / "setup.h5"), load_card(quick_run[0] / "card.yml")
     tables = make_training_tables(setup.tables, setup.constraint_sizes, setup.correlated)
     found = [
-        T0Finder(tables, changed).find(partial(combine, setup.data.measurements))
+        T0Finder(tables, changed).find(partial(combine, setup.data.measurements))[0]
         for changed in (card, card.model_copy(update={"nnseed": 5, "trvlseed": 6}))
     ]
     assert np.array_equal(*found)
@@ -46,7 +46,7 @@ def test_a_fitted_t0_gives_the_normalisation_of_a_fit_with_the_true_one(quick_ru
     finder = T0Finder(make_training_tables(tables, setup.constraint_sizes, blocks), card)
 
     def normalisation(covariance):
-        return np.mean([np.median(finder.find(partial(covariance, d)) / truth) for d in draws])
+        return np.mean([np.median(finder.find(partial(covariance, d))[0] / truth) for d in draws])
 
     right = normalisation(lambda data, _: combine(data, truth))
     assert normalisation(combine) == pytest.approx(right, abs=0.01)

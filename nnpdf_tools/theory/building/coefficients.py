@@ -15,10 +15,10 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.evolution.nodes import NODES, Distribution, Quadrature, interpolation
-from nnpdf_tools.evolution.numba_mode import use_numba
+from nnpdf_tools.evolution.numba_mode import without_numba
 from nnpdf_tools.pdf.bases import PARTONS
 
-use_numba(compiled=False)
+without_numba()
 
 # ruff: noqa: E402 (numba reads that setting when yadism is imported)
 import LeProHQ

@@ -1,13 +1,16 @@
 """DIS observables as weights of x f at Q0: FONLL, target-mass corrections and isospin."""
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from math import pi, sqrt
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.observables import DisObservable
 from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.evolution.coupling import coupling, coupling_in_terms_of_varied
 from nnpdf_tools.evolution.nodes import NODES, Distribution, convolution_matrix
 from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import PARTONS
@@ -16,6 +19,12 @@ from nnpdf_tools.theory.building.cross_sections import cross_section_factors
 
 _STRUCTURE_FUNCTIONS = ("F2", "FL", "F3")
 _IN_A_NEUTRON = [PARTONS.index({1: 2, 2: 1, -1: -2, -2: -1}.get(p, p)) for p in PARTONS]
+
+
+class _Scheme(NamedTuple):
+    most_flavours: int
+    order: int
+    terms: list[tuple[int, float, Coefficients]]  # each with its sign and its lowest Q
 
 
 class DisPrediction:
@@ -30,43 +39,63 @@ class DisPrediction:
         self,
         theory: TheoryCard,
         observable: DisObservable,
-        variable: Operator,
-        fixed: dict[int, Operator],
+        operator: Callable[[TheoryCard, int], Operator],
     ) -> None:
-        self._theory, self._observable = theory, observable
+        """`operator` gives a theory's evolution with at most some number of quarks."""
+        self._theory, self._observable, self._operator = theory, observable, operator
         order = theory.PTO if theory.PTODIS is None else theory.PTODIS
         massless = Coefficients(theory, observable, MASSLESS, order)
-        # Each scheme's operator, and its terms as (sign, lowest Q, coefficients).
-        self._schemes = [(variable, [(1, 0.0, massless)])]
+        self._schemes = [_Scheme(6, order, [(1, 0.0, massless)])]
         order += theory.FNS == "FONLL-B" and order == 1
-        for nf, operator in fixed.items():
+        for nf in (3, 4)[: theory.MaxNfPdf - 2] if theory.FNS != "ZM-VFNS" else ():
             massive, limit = (
                 Coefficients(theory, observable, scheme, order, nf)
                 for scheme in (MASSIVE, MASSLESS_LIMIT)
             )
-            mass = (*theory.thresholds, np.inf)[nf - 3]
-            self._schemes.append((operator, [(1, 0.0, massive), (-1, mass, limit)]))
+            threshold = (*theory.thresholds, np.inf)[nf - 3]
+            self._schemes.append(_Scheme(nf, order, [(1, 0.0, massive), (-1, threshold, limit)]))
 
-    def weights(self, x: float, q2: float, y: float) -> Float[Array, "component node"]:
-        """Return one row of the FK table: the weights of x f at Q0, for a point (x, Q^2, y)."""
-        observable, q = self._observable, sqrt(q2)
+    def rows(
+        self, theories: Sequence[TheoryCard], x: float, q2: float, y: float
+    ) -> list[Float[Array, "component node"]]:
+        """Return the weights of x f at Q0 for a point (x, Q^2, y), with each theory's scales."""
+        q, rows = sqrt(q2), [np.zeros(())] * len(theories)
+        for scheme, by_order in zip(self._schemes, self._at_q(x, q2, y), strict=True):
+            for number, theory in enumerate(theories):
+                operator = self._operator(theory, scheme.most_flavours)
+                powers = _powers_of_coupling(theory, q, operator.flavours(q), scheme.order)
+                weights = np.tensordot(powers, by_order, 1)
+                rows[number] = rows[number] + operator.weights_at_q0(weights, q)
+        return rows
+
+    def _at_q(self, x: float, q2: float, y: float) -> Iterator[Float[Array, "order parton node"]]:
+        """Yield each scheme's weights of x f at Q, for each power of its coupling at Q."""
+        observable = self._observable
         mu = self._theory.MP**2 / q2 if self._theory.TMC and observable.target_mass else 0.0
         if observable.is_cross_section:
             factors = cross_section_factors(observable, self._theory, x, q2, y, mu)
         else:
             factors = np.array([kind == observable.kind for kind in _STRUCTURE_FUNCTIONS], float)
         xi, transforms = target_mass_corrections(x, mu, factors, with_g2=self._theory.TMC == 3)
-        total = np.zeros(())
-        for operator, terms in self._schemes:
-            powers = (operator.alpha_s(q) / (4 * pi)) ** np.arange(3)
-            proton = np.zeros((len(PARTONS), len(NODES)))
-            for sign, coefficients in ((s, c) for s, lowest, c in terms if q >= lowest):
-                for kind, transform in transforms.items():
-                    by_order = coefficients.weights(kind, xi, q2)
-                    proton += sign * np.tensordot(powers, by_order, 1) @ transform
-            target = observable.protons * proton + (1 - observable.protons) * proton[_IN_A_NEUTRON]
-            total = total + operator.weights_at_q0(target, q)
-        return total
+        for scheme in self._schemes:
+            proton = np.zeros((3, len(PARTONS), len(NODES)))
+            for sign, lowest, coefficients in scheme.terms:
+                for kind, transform in transforms.items() if sqrt(q2) >= lowest else ():
+                    proton += sign * coefficients.weights(kind, xi, q2) @ transform
+            yield observable.protons * proton + (1 - observable.protons) * proton[:, _IN_A_NEUTRON]
+
+
+def _powers_of_coupling(theory: TheoryCard, q: float, nf: int, order: int) -> Float[Array, "3"]:
+    """Return 1, a(Q) and a(Q)^2, each as a series in a_R = a(XIR Q) that stops at this order.
+
+    In FONLL a_R has the nf of its piece, and otherwise that of XIR Q, as in NNPDF's tables.
+    """
+    varied = theory.XIR * q
+    a = coupling(theory, varied, theory.active_flavours(varied) if theory.FNS == "ZM-VFNS" else nf)
+    series = [coupling_in_terms_of_varied(power, nf, theory.XIR) for power in range(3)]
+    return np.array(
+        [sum(c * a**n for n, c in enumerate(own, p) if n <= order) for p, own in enumerate(series)]
+    )
 
 
 def target_mass_corrections(

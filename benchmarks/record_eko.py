@@ -1,0 +1,64 @@
+"""Evolve an analytic PDF with eko, and store the results that the tests compare ours with.
+
+    python benchmarks/record_eko.py tests/stored/eko.json
+
+It takes about half an hour, and leaves the cases that the file has already as they are.
+"""
+
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+from eko_peer import apply_operator, compute_operator
+from toys import les_houches_pdf, with_charm
+
+from nnpdf_tools.data.theory_card import find_theory_card
+from nnpdf_tools.pdf.grids import stretched, unstretched
+
+X = np.append(unstretched(np.linspace(stretched(1e-5, 8), 0, 50)[:-1], 8), 1)
+KEPT = slice(4, 46, 3)
+
+# A theory of NNPDF's, changes to it, and the scales as (Q, number of flavours).
+CASES: dict[str, tuple[int, dict[str, Any], list[tuple[float, int]]]] = {
+    "displaced thresholds": (40001003, {"kbThr": 1.5}, [(4.0, 4), (20.0, 5)]),
+    "intrinsic charm below its mass": (41007001, {}, [(1.45, 3), (4.0, 4)]),
+    "intrinsic charm below a displaced threshold": (
+        40000001, {"Q0": 1.3, "kcThr": 1.5}, [(4.0, 4)]
+    ),
+    "halved scale": (706, {"XIF": 0.5}, [(2.0, 4), (6.0, 5)]),
+    "doubled scale": (40008005, {"XIF": 2.0}, [(4.0, 4)]),
+    "N3LO, truncated": (40005000, {}, [(4.0, 4), (20.0, 5)]),
+    "N3LO, varied kernels": (
+        41000100, {"n3lo_ad_variation": [1, 2, 0, 1, 2, 1, 2]}, [(4.0, 4)]
+    ),
+    "N3LO, displaced and doubled": (40005000, {"kbThr": 0.6, "XIF": 2.0}, [(4.0, 5)]),
+}  # fmt: skip
+
+
+def main(path: Path) -> None:
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    for name, (base, changes, scales) in CASES.items():
+        if name in stored:
+            continue
+        theory = find_theory_card(base).model_copy(update=changes)
+        initial = (with_charm if theory.IC else les_houches_pdf)(X)
+        with TemporaryDirectory() as scratch:
+            operator = compute_operator(theory, X, scales, Path(scratch, "eko.tar"), varied=True)
+            xf = [apply_operator(operator, initial, scale)[KEPT] for scale in scales]
+        rounded = np.vectorize(lambda value: float(f"{value:.6e}"))(xf).tolist()
+        stored[name] = {
+            "base": base, "changes": changes, "scales": scales, "x": X[KEPT].tolist(), "xf": rounded
+        }  # fmt: skip
+        lines = (f"{json.dumps(key)}: {json.dumps(case)}" for key, case in stored.items())
+        path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        print(name, flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

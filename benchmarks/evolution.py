@@ -57,7 +57,8 @@ def every_theory(run: Path) -> None:
             initial = pdf.xf(X_GRID, 1.65)[0] * evolution.grid.present(theory)[0]
             fault = unconserved(evolution.grid, evolution.evolve(initial))
             reasons = [f"{theory.ID}: {fault}" if fault else "evolves, and keeps its sum rules"]
-        outcomes.update(reasons)
+        kind = "polarised" if theory.is_for_polarised_fits else "unpolarised"
+        outcomes.update(f"{kind}: {reason}" for reason in reasons)
     for outcome, count in outcomes.most_common():
         print(count, outcome)
 

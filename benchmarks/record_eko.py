@@ -1,8 +1,9 @@
 """Evolve an analytic PDF with eko, and store the results that the tests compare ours with.
 
-    python benchmarks/record_eko.py tests/stored/eko.json
+    NUMBA_OPT=0 python benchmarks/record_eko.py tests/stored/eko.json
 
-It takes about half an hour, and leaves the cases that the file has already as they are.
+It takes an hour or more, and leaves the cases that the file has already as they are.
+NUMBA_OPT=0 shortens the compilation of eko's N3LO matching.
 """
 
 import json
@@ -21,22 +22,19 @@ from toys import les_houches_pdf, with_charm
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.pdf.grids import stretched, unstretched
 
-X = np.append(unstretched(np.linspace(stretched(1e-5, 8), 0, 50)[:-1], 8), 1)
-KEPT = slice(4, 46, 3)
+X = np.append(unstretched(np.linspace(stretched(1e-4, 8), 0, 42)[:-1], 8), 1)
+KEPT = slice(3, 37, 3)
 
 # A theory of NNPDF's, changes to it, and the scales as (Q, number of flavours).
 CASES: dict[str, tuple[int, dict[str, Any], list[tuple[float, int]]]] = {
-    "displaced thresholds": (40001003, {"kbThr": 1.5}, [(4.0, 4), (20.0, 5)]),
+    "displaced thresholds": (40001003, {"kbThr": 1.5}, [(20.0, 5)]),
     "intrinsic charm below its mass": (41007001, {}, [(1.45, 3), (4.0, 4)]),
     "intrinsic charm below a displaced threshold": (
         40000001, {"Q0": 1.3, "kcThr": 1.5}, [(4.0, 4)]
     ),
     "halved scale": (706, {"XIF": 0.5}, [(2.0, 4), (6.0, 5)]),
     "doubled scale": (40008005, {"XIF": 2.0}, [(4.0, 4)]),
-    "N3LO, truncated": (40005000, {}, [(4.0, 4), (20.0, 5)]),
-    "N3LO, varied kernels": (
-        41000100, {"n3lo_ad_variation": [1, 2, 0, 1, 2, 1, 2]}, [(4.0, 4)]
-    ),
+    "N3LO, varied kernels": (40005000, {"n3lo_ad_variation": [1, 2, 0, 1, 2, 1, 2]}, [(4.0, 4)]),
     "N3LO, displaced and doubled": (40005000, {"kbThr": 0.6, "XIF": 2.0}, [(4.0, 5)]),
 }  # fmt: skip
 

@@ -53,13 +53,17 @@ def track[T](title: str, items: Sequence[T]) -> Iterator[T]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Drop what compiled libraries write to standard error, such as banners and backtraces."""
-    with open(os.devnull, "wb") as sink, os.fdopen(os.dup(2), "wb") as saved:  # noqa: PTH123
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved.fileno(), 2)
+    """Drop what compiled libraries print, such as banners and backtraces."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with open(os.devnull, "wb") as sink:  # noqa: PTH123
+            for stream in saved:
+                os.dup2(sink.fileno(), stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
 
 
 def _log_lines(title: str, total: int) -> Callable[..., None]:

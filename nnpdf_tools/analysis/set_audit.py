@@ -51,7 +51,7 @@ def audit(pdf: PdfSet) -> dict[str, Finding]:
             findings[name] = Finding(False, str(error))
         except KeyError as error:
             findings[name] = Finding(False, f"the header has no {error.args[0]}")
-        except (TypeError, ValueError) as error:
+        except (IndexError, TypeError, ValueError) as error:
             findings[name] = Finding(False, f"a value of the header is wrong: {error}")
     return findings
 
@@ -160,7 +160,8 @@ def _thresholds(pdf: PdfSet) -> Finding:
             faults.append(
                 f"no subgrid starts at {at:g} GeV, so LHAPDF smears out {name}'s threshold"
             )
-        found.append(f"{name} at {at:g} GeV" + ", and intrinsic below" * is_intrinsic)
+        where = f"at {at:g} GeV" + ", and intrinsic below" * is_intrinsic
+        found.append(f"{name} {where if at < inf else 'is intrinsic'}")
     return _finding(faults, "; ".join(found) or "none lies within the grid")
 
 
@@ -170,12 +171,11 @@ def _alpha_s(pdf: PdfSet) -> Finding:
     if str(header["AlphaS_Type"]).lower() != "ipol":
         return Finding(None, "it has no table, so LHAPDF computes alpha_s")
     mz, stated = float(header.get("MZ", 91.1876)), float(header["AlphaS_MZ"])
-    if abs((tabulated := pdf.alpha_s(mz)) / stated - 1) > _ALPHA_S_TOLERANCE:
-        faults.append(f"AlphaS_MZ is {stated:g}, but the table gives {tabulated:.5f}")
     q, alpha_s = np.array([header["AlphaS_Qs"], header["AlphaS_Vals"]], float)
-    if q[0] > pdf.subgrids[0].q[0] * (1 + _PRINTED) or q[-1] < pdf.subgrids[-1].q[-1] * (
-        1 - _PRINTED
-    ):
+    if q[0] <= mz <= q[-1] and abs(pdf.alpha_s(mz) / stated - 1) > _ALPHA_S_TOLERANCE:
+        faults.append(f"AlphaS_MZ is {stated:g}, but the table gives {pdf.alpha_s(mz):.5f}")
+    low, high = pdf.subgrids[0].q[0], pdf.subgrids[-1].q[-1]
+    if q[0] > low * (1 + _PRINTED) or q[-1] < high * (1 - _PRINTED):
         faults.append(f"the table covers only {q[0]:g} to {q[-1]:g} GeV")
     order = int(float(header["AlphaS_OrderQCD" if "AlphaS_OrderQCD" in header else "OrderQCD"]))
     thresholds = np.array([_threshold(pdf, quark) for quark in _HEAVY])
@@ -183,13 +183,9 @@ def _alpha_s(pdf: PdfSet) -> Finding:
         is_at_threshold = ((thresholds > low / 1.001) & (thresholds < high * 1.001)).any()
         if low >= _SLOPE_FROM and high > 1.01 * low and not is_at_threshold:
             nf, a = 3 + int((thresholds < low).sum()), 2 / (1 / a_low + 1 / a_high)
+            slope = (1 / a_high - 1 / a_low) / (2 * log(high / low))
             expected = sum(b * a**n for n, b in enumerate(beta(nf)[: order + 1]))
-            if (
-                not abs((1 / a_high - 1 / a_low) / (2 * log(high / low) * expected) - 1)
-                < _SLOPE_TOLERANCE
-            ):
-                faults.append(
-                    f"at {low:g} GeV it does not run at {order + 1} loop(s) with {nf} quarks"
-                )
+            if not abs(slope / expected - 1) < _SLOPE_TOLERANCE:
+                faults.append(f"at {low:g} GeV it does not run at {order + 1} loop(s), nf = {nf}")
                 break
-    return _finding(faults, f"{tabulated:.5f} at MZ, and it runs at {order + 1} loop(s)")
+    return _finding(faults, f"{stated:.5f} at MZ, and it runs at {order + 1} loop(s)")

@@ -1,5 +1,6 @@
 """The parameters of a theory, from its card in nnpdf-data."""
 
+import re
 from math import inf, log
 from typing import Any
 
@@ -81,6 +82,11 @@ class TheoryCard(BaseModel):
     def has_kernels_of_eko(self) -> bool:
         """Whether the N3LO kernels are eko's own approximation, and not those of FHMRUVV."""
         return self.PTO > 2 and not getattr(self, "use_fhmruvv", True)
+
+    @property
+    def is_for_polarised_fits(self) -> bool:
+        """Whether the card's comments say so. No other key of it does."""
+        return bool(re.search("Polarised|NNPDFpol", str(getattr(self, "Comments", ""))))
 
     @property
     def absent_thresholds(self) -> dict[str, float]:

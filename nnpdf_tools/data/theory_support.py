@@ -13,7 +13,7 @@ Use = Literal["fit", "evolve", "build"]
 _SCHEME_ORDERS = {"ZM-VFNS": (0, 1, 2), "FONLL-A": (0, 1), "FONLL-B": (0, 1), "FONLL-C": (2,)}
 _APART = 1.0001  # or the nodes between two scales would be printed alike
 _REFUSALS = {
-    "fit": "Theory {id} has {needs}, and such fits are not supported. Choose another theory.",
+    "fit": "Theory {id} has {needs}, which is not supported. Choose another theory.",
     "evolve": (
         "Theory {id} evolves with {needs}, which is not supported. `nnpdf fit` and `nnpdf postfit` "
         "work with it, and `nnpdf export --format n3fit` hands the fit to evolven3fit."
@@ -27,6 +27,7 @@ _REFUSALS = {
 
 def check_theory(theory: TheoryCard, use: Use) -> None:
     """Refuse a theory that cannot be put to this use, and name every reason."""
+    use = "fit" if use == "evolve" and unsupported(theory, "fit") else use
     if needs := unsupported(theory, use):
         raise InputError(_REFUSALS[use].format(id=theory.ID, needs=" and ".join(needs)))
 
@@ -59,7 +60,8 @@ def _in_evolution(theory: TheoryCard) -> dict[str, bool]:
 
 
 def _in_tables(theory: TheoryCard) -> dict[str, bool]:
-    one_loop = 1 / theory.alphas + 23 / (6 * pi) * log(theory.MZ / theory.Qref)
+    beta0 = 11 - 2 / 3 * theory.active_flavours(theory.MZ)
+    one_loop = 1 / theory.alphas + beta0 / (2 * pi) * log(theory.MZ / theory.Qref)
     orders = _SCHEME_ORDERS.get(theory.FNS, ())
     return {
         "exponentiated scale variations": getattr(theory, "ModSV", None) == "exponentiated",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.data.theory_support import check_theory
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.coupling import lowest_scale
 from nnpdf_tools.evolution.numba_mode import without_numba
 
 if TYPE_CHECKING:
@@ -27,6 +28,11 @@ def missing_for_evolution(theory: TheoryCard, operator: Path | None) -> str:
 def check_evolvable(theory: TheoryCard, operator: Path | None) -> None:
     """Refuse a theory that cannot be evolved here as its FK tables were."""
     check_theory(theory, "evolve")
+    if theory.has_kernels_of_eko and isinstance(theory.ID, str):
+        raise InputError(
+            f"The base of {theory.ID} has eko's own N3LO splitting functions, whose operator "
+            "cannot be changed. Choose a base such as 41000100."
+        )
     if cure := missing_for_evolution(theory, operator):
         raise InputError(
             f"Theory {theory.ID} has eko's own N3LO splitting functions, so only NNPDF's operator "
@@ -43,6 +49,11 @@ def evolution_of(
             f"NNPDF's operator of theory {theory.ID} has no varied scale. Drop --vary-scale."
         )
     check_evolvable(theory, operator)
+    if vary_scale and (lowest := lowest_scale(theory.model_copy(update={"XIR": 1}))) > theory.Q0:
+        raise InputError(
+            f"With XIF: {theory.XIF:g}, the coupling is too large below Q = {lowest:g} GeV. "
+            "Choose a theory with such a Q0, or drop --vary-scale."
+        )
     if not (theory.has_kernels_of_eko and operator):
         from nnpdf_tools.evolution.replicas import Evolution
 

@@ -1,5 +1,6 @@
 """The strong coupling a = alpha_s / 4 pi, with da / d ln mu^2 = -a^2 (beta_0 + beta_1 a + ...)."""
 
+from contextlib import suppress
 from functools import lru_cache
 from math import log, pi
 
@@ -8,6 +9,7 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.runge_kutta import State, integrate
 
 _ZETA_3 = 1.2020569031595942
+_LOWEST_IN_TENTHS = 8  # of a GeV
 _STEP = 0.2  # in ln mu^2
 _LARGEST = 1.5 / (4 * pi)  # beyond this the pole is near, and no series in a has a meaning
 
@@ -59,6 +61,17 @@ def coupling(theory: TheoryCard, q: float, nf: int) -> float:
             f"With alphas: {theory.alphas:g}, the coupling is too large for perturbation theory at "
             f"{q:g} GeV. Choose a theory with a lower alphas, or a higher Q0."
         ) from None
+
+
+def lowest_scale(theory: TheoryCard) -> float:
+    """Return the lowest Q that a theory predicts at: Q0, unless a lowered scale nears the pole."""
+    if (factor := min(theory.XIF, theory.XIR)) >= 1:
+        return theory.Q0
+    for varied in (tenths / 10 for tenths in range(_LOWEST_IN_TENTHS, 100)):
+        with suppress(InputError):
+            if 4 * pi * coupling(theory, varied, 3) < 1:
+                break
+    return max(theory.Q0, varied / factor)
 
 
 def coupling_in_terms_of_varied(power: int, nf: int, xir: float) -> tuple[float, float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.theory_card import TheoryCard
+from nnpdf_tools.evolution.coupling import lowest_scale
 from nnpdf_tools.evolution.dglap import Solution, solve
 from nnpdf_tools.evolution.grid import EvolutionGrid, scales_from
 from nnpdf_tools.evolution.lattice import sample_points
@@ -13,7 +14,6 @@ from nnpdf_tools.evolution.nodes import NODES, interpolation, lagrange
 from nnpdf_tools.pdf.bases import EVOLUTION_TO_PARTONS, PARTONS
 from nnpdf_tools.pdf.grids import log_log
 
-_LOWEST_VARIED = 0.8  # GeV. The coupling's pole is not far below.
 _ROUND_OFF = 1e-13
 
 
@@ -56,14 +56,9 @@ class Operator:
         return weights
 
 
-def lowest_scale(theory: TheoryCard) -> float:
-    """Return the lowest Q that a theory's tables have. It is Q0, unless a scale is lowered."""
-    return max(theory.Q0, _LOWEST_VARIED / min(theory.XIF, theory.XIR))
-
-
 def evolution_operator(theory: TheoryCard, most_flavours: int = 6) -> Operator:
     """Return a theory's operator, with its XIF, in the scheme that has at most this many quarks."""
-    scales = scales_from(theory, max(theory.Q0, _LOWEST_VARIED / theory.XIF), most_flavours)
+    scales = scales_from(theory, lowest_scale(theory), most_flavours)
     solution = solve(theory, scales, theory.XIF)
     matrices = np.empty((len(scales), len(solution.rows), len(NODES), len(NODES)))
     for level, own, points in sample_points(NODES):

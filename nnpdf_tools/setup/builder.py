@@ -42,16 +42,22 @@ from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
 from nnpdf_tools.storage.digests import combined_digest
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.locations import find_operator
-from nnpdf_tools.theory.scale_variations import CENTRE, scale_covariance, varied_theories
+from nnpdf_tools.theory.scale_variations import (
+    CENTRE,
+    check_variation,
+    scale_covariance,
+    varied_theories,
+)
 
 
 class SetupBuilder:
     """Builds a run's set-up, without writing the set-up file.
 
     Creating a builder finds every input, reports all that are missing, and writes nothing.
+    With `variations` off it leaves out the varied theories, and serves only as that check.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, variations: bool = True) -> None:
         self._run, card, errors = run, run.card, ErrorCollector()
         self._own, config, closure = card.theory.theoryid, card.theorycovmatconfig, card.closure
         self._varied = (config and errors.attempt(varied_theories, config, self._own)) or {}
@@ -67,20 +73,23 @@ class SetupBuilder:
         self._methodologies = errors.attempt(select_methodologies, run) or []
         self._starts = errors.attempt(find_loaded_weights, card) or {}
         shifting = config.pdf if config and self._varied and not config.pdf_is_fitted else None
-        self._inputs = find_inputs(
+        self.inputs = inputs = find_inputs(
             run,
-            [self._own, self._t0_theory, *self._varied.values()],
+            [self._own, self._t0_theory, *(self._varied.values() if variations else ())],
             [name for name in (self._t0_set, shifting) if name],
             errors,
         )
         self._check_basis()
+        cards = {v: inputs.installed[t].card for v, t in self._varied.items() if variations}
+        for variation, theory in cards.items():
+            check_variation(theory, variation, cards[CENTRE])
         try:
-            check_evolvable(self._inputs.theory, find_operator(self._inputs.theory))
+            check_evolvable(self.inputs.theory, find_operator(self.inputs.theory))
         except InputError as error:
             note_once(f"This fit cannot be made into a set here. {error}")
         self._reader = CachedReader()
         self.files = [
-            *self._inputs.files,
+            *self.inputs.files,
             *filter(None, [self._user_matrix]),
             *self._starts.values(),
         ]
@@ -89,7 +98,7 @@ class SetupBuilder:
         self.facts = self._facts()
 
     def _facts(self) -> dict[str, str]:
-        inputs = self._inputs
+        inputs = self.inputs
         datasets = [selection.dataset for selection in inputs.data + inputs.constraints]
         metadata = {
             f"the metadata of {d.name}": [d.process, d.recipe and asdict(d.recipe)]
@@ -105,7 +114,7 @@ class SetupBuilder:
         )
 
     def _check_basis(self) -> None:
-        theory, fitting = self._inputs.theory, self._run.card.fitting
+        theory, fitting = self.inputs.theory, self._run.card.fitting
         check_theory(theory, "fit")
         if ("t15" in Basis.of(fitting).components) != theory.IC:
             charm, cure = ("fitted", "EVOL") if theory.IC else ("perturbative", "NN31PC")
@@ -124,7 +133,7 @@ class SetupBuilder:
             ) from None
 
     def _build(self) -> tuple[Setup, SetupSources]:
-        run, card, inputs = self._run, self._run.card, self._inputs
+        run, card, inputs = self._run, self._run.card, self.inputs
         digests = [self._reader.digest(file) for file in self.files]
         methodologies = [dump_card(parameters) for parameters in self._methodologies]
         inputs_digest = old_inputs_digest(run.files, digests, methodologies) or combined_digest(
@@ -179,7 +188,7 @@ class SetupBuilder:
 
     def _tables(self) -> tuple[PackedTables, Float[Array, "point"] | None]:
         """Return the packed tables, and T0 if a PDF set gives it."""
-        inputs, card = self._inputs, self._run.card
+        inputs, card = self.inputs, self._run.card
         member = inputs.pdfs[self._t0_set] if self._t0_set else None
         tables, t0 = self._reader.tables(
             inputs.installed[self._own],
@@ -195,7 +204,7 @@ class SetupBuilder:
     def _theory_covariance(
         self, fit: Callable[[], Float[Array, "grid parton"]]
     ) -> Float[Array, "point point"] | None:
-        inputs, config, reader = self._inputs, self._run.card.theorycovmatconfig, self._reader
+        inputs, config, reader = self.inputs, self._run.card.theorycovmatconfig, self._reader
         if config is None:
             return None
         labels = [(s.dataset.name, int(index)) for s in inputs.data for index in s.kept]

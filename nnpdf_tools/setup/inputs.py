@@ -1,5 +1,6 @@
 """Find all that a card names, and report all that is missing in one message."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -158,7 +159,7 @@ def table_files(dataset: Dataset, cfactors: tuple[str, ...], folder: Path) -> li
     tables = dataset.recipe.tables
     paths = [table_path(folder, table) for table in tables]
     paths += [cfactor_path(folder, cfactor, table) for cfactor in cfactors for table in tables]
-    if missing := [str(path.relative_to(folder)) for path in paths if not path.is_file()]:
+    if missing := [os.path.relpath(path, folder) for path in paths if not path.is_file()]:
         raise InputError(
             f"{dataset.name} needs {', '.join(missing)} in {folder}. Install that, or remove it."
         )

@@ -7,8 +7,10 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.consistency import check_results
+from nnpdf_tools.rundir.editable_files import check_overwriting
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.setup.inputs import Inputs, find_inputs
+from nnpdf_tools.setup.builder import SetupBuilder
+from nnpdf_tools.setup.inputs import Inputs
 from nnpdf_tools.storage.home import install_folder
 from nnpdf_tools.storage.locks import lock
 from nnpdf_tools.theory.building.plan import Job, Source, Target, plan_jobs, sources_of
@@ -28,9 +30,8 @@ def _plan(run: Run, held: ExitStack) -> list[Job]:
     own, config = run.card.theory.theoryid, run.card.theorycovmatconfig
     assert config is not None, "the card has no variations"
     check_results(run)
-    inputs = find_inputs(
-        run, [own], [config.pdf] if config.pdf and not config.pdf_is_fitted else []
-    )
+    check_overwriting(run)
+    inputs = SetupBuilder(run, variations=False).inputs  # report other errors before a long build
     theory, folder = inputs.installed[own]
     is_ours = folder.parent != bundled_folder() and os.access(folder.parent, os.W_OK)
     home, installed = folder.parent if is_ours else install_folder("theories"), installed_theories()

@@ -17,7 +17,7 @@ from nnpdf_tools.evolution.choice import evolution_of
 from nnpdf_tools.evolution.grid import EvolutionGrid
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
-from nnpdf_tools.pdf.bases import PARTONS
+from nnpdf_tools.pdf.bases import ANTIQUARKS, PARTONS, QUARKS
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet, new_folder
@@ -94,6 +94,12 @@ def _at_q0(pdf: PdfSet, theory: TheoryCard) -> tuple[Float[Array, "member grid p
         raise InputError(
             f"{pdf.name} has the partons {', '.join(map(str, foreign))} at {theory.Q0:g} GeV, and "
             f"theory {theory.ID} has none, so their momentum would be lost. Choose another theory."
+        )
+    momenta = np.trapezoid(xf[0][:, QUARKS] + xf[0][:, ANTIQUARKS], X_GRID[first:], axis=0)
+    if momenta[:2].min() < -_ABSENT:  # no header key tells a polarised set, but its d + dbar does
+        raise InputError(
+            f"The u or d quarks of {pdf.name} have a negative momentum, so it is not an "
+            "unpolarised set. Choose one that is."
         )
     if first:
         notice(f"Note: {pdf.name} ends at x = {pdf.subgrids[0].x[0]:g}, and so will the new set.")

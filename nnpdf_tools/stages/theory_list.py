@@ -61,9 +61,10 @@ def _described(theory_id: int | str) -> dict[str, Any]:
 
 
 def _summary(theory: TheoryCard) -> str:
-    varied = f", XIF = {theory.XIF:g}, XIR = {theory.XIR:g}" * ((theory.XIF, theory.XIR) != (1, 1))
+    more = f", XIF = {theory.XIF:g}, XIR = {theory.XIR:g}" * ((theory.XIF, theory.XIR) != (1, 1))
+    more += ", meant for polarised fits" * theory.is_for_polarised_fits
     return (
         f"{theory.order_name}, {theory.FNS}, {'fitted' if theory.IC else 'perturbative'} charm, "
         f"{theory.ModEv} evolution from {theory.Q0:g} GeV, alpha_s({theory.Qref:g}) = "
-        f"{theory.alphas:g}, mc = {theory.mc:g}, mb = {theory.mb:g}{varied}"
+        f"{theory.alphas:g}, mc = {theory.mc:g}, mb = {theory.mb:g}{more}"
     )

@@ -1,6 +1,7 @@
 """The card of a theory that is given by an id, a name, or a file of changes to one of NNPDF's."""
 
 import re
+from math import pi
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from nnpdf_tools.card.loader import load
 from nnpdf_tools.card.theory_changes import TheoryChanges
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.evolution.coupling import coupling
 from nnpdf_tools.theory.locations import find_theory, installed_theories
 
 # The base's values of these keys go with its own values of the others.
@@ -36,4 +38,17 @@ def derive_theory(given: str) -> tuple[TheoryCard, dict[str, Any]]:
         new["FNS"] = f"FONLL-{'ABCE'[new['PTO']]}"  # as NNPDF's theories of that order have
     reset = {key: None for key, causes in _IMPLIED.items() if causes & new.keys()}
     named = {"ID": Path(given).name if new else base.ID}
-    return TheoryCard.model_validate(base.model_dump() | new | reset | named), origin
+    theory = TheoryCard.model_validate(base.model_dump() | new | reset | named)
+    return _with_coupling_of(base, theory) if not {
+        "alphas",
+        "Qref",
+    } & new.keys() else theory, origin
+
+
+def _with_coupling_of(base: TheoryCard, theory: TheoryCard) -> TheoryCard:
+    """Keep the base's coupling at Q0, if MaxNfPdf would give its `alphas` another meaning."""
+    uncapped = theory.model_copy(update={"MaxNfPdf": base.MaxNfPdf})
+    if uncapped.active_flavours(theory.Qref) == theory.active_flavours(theory.Qref):
+        return theory
+    alphas = 4 * pi * coupling(uncapped, theory.Q0, theory.active_flavours(theory.Q0))
+    return theory.model_copy(update={"alphas": round(alphas, 10), "Qref": theory.Q0})

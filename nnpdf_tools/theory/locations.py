@@ -10,6 +10,7 @@ from nnpdf_tools.errors import InputError, suggestion
 from nnpdf_tools.storage.home import install_folder
 from nnpdf_tools.storage.n3fit_profile import share_folders
 from nnpdf_tools.theory.manifest import read_manifest
+from nnpdf_tools.theory.scale_variations import centre_of_variation
 
 
 def search_path() -> list[Path]:
@@ -70,7 +71,16 @@ def table_path(theory_folder: Path, table: str) -> Path:
 
 
 def cfactor_path(theory_folder: Path, cfactor: str, table: str) -> Path:
-    """Return a C-factor's file: the theory's own, or else nnpdf-data's for all theories."""
-    name = f"CF_{cfactor}_{table}.dat"
-    own, common = theory_folder / "cfactor" / name, package_folder() / "cfactors" / name
-    return common if common.is_file() and not own.is_file() else own
+    """Return a C-factor's file: the theory's own, or else nnpdf-data's for all theories.
+
+    A scale variation that was built here takes that of its central theory before nnpdf-data's,
+    since another factor would pass for a shift.
+    """
+    folders, name = [theory_folder, package_folder()], f"CF_{cfactor}_{table}.dat"
+    if (centre := centre_of_variation(theory_folder.name.removeprefix("theory_"))) is not None:
+        folders.insert(1, installed_theories().get(centre, theory_folder))
+    paths = [
+        *(folder / "cfactor" / name for folder in folders[:-1]),
+        folders[-1] / "cfactors" / name,
+    ]
+    return next(filter(Path.is_file, paths), paths[-2])

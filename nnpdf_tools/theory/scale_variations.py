@@ -105,6 +105,33 @@ def _name(centre: int | str, variation: str) -> str:
     return f"{centre}_xif{_FACTORS[variation[0]]:g}_xir{_FACTORS[variation[1]]:g}"
 
 
+def centre_of_variation(name: str) -> str | None:
+    """Return the theory that a name such as `mine_xif2_xir0.5` is a variation of, if it is one."""
+    endings = (_name("", variation) for variation in _VARIATIONS)
+    return next((name.removesuffix(end) for end in endings if name.endswith(end)), None)
+
+
+def check_variation(theory: TheoryCard, variation: str, centre: TheoryCard) -> None:
+    """Refuse a theory whose own card says that it is not this variation of the centre.
+
+    One that says it is not varied at all may have been made by another program.
+    """
+    if (own := (theory.XIF, theory.XIR)) == (1, 1):
+        return
+    if own != (_FACTORS[variation[0]], _FACTORS[variation[1]]):
+        raise InputError(
+            f"theory {theory.ID} has (xif, xir) = ({own[0]:g}, {own[1]:g}), but is taken for "
+            f"{_factors(variation)}. Correct theorycovmatconfig.varied_theories."
+        )
+    ours, theirs = (t.parameters for t in (theory, centre))
+    keys = [key for key in ours if key not in ("ID", "XIF", "XIR") and ours[key] != theirs[key]]
+    if keys and isinstance(theory.ID, str) and isinstance(centre.ID, str):
+        raise InputError(
+            f"theory {theory.ID} differs from {centre.ID} in {', '.join(keys)} too, which would "
+            "pass for a scale shift. Correct theorycovmatconfig.varied_theories."
+        )
+
+
 def _centre_of(theory: int | str, variation: str) -> int | None:
     """Return the central theory of one of NNPDF's variations."""
     for theories in (family["theories"] for family in _families()):

@@ -12,7 +12,7 @@ from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.replicas.tables import TrainingTables
-from nnpdf_tools.training.ensemble import Ensemble, FittedReplica, ReplicaInput
+from nnpdf_tools.training.ensemble import Ensemble, ReplicaInput
 from nnpdf_tools.training.model import Weights
 
 _REPLICAS = 4
@@ -46,7 +46,7 @@ class T0Finder:
 
         `covariance` returns the data to fit for a given T0, or with their published errors for
         None. Each round starts from the weights of the last. T0 also covers held-out points.
-        Return it, and the PDF of the last round's replica that is nearest to it.
+        Return it, and the mean PDF of the last round.
         """
         data = covariance(None)
         starts: dict[int, Weights] = {}
@@ -64,17 +64,8 @@ class T0Finder:
             t0 = t0 + (new - t0) / max(1, round_ + 2 - _UNDAMPED_ROUNDS)
             before, data = data, covariance(t0)
             if round_ and np.sqrt(np.mean((_errors(data) / _errors(before) - 1) ** 2)) < _TOLERANCE:
-                return t0, _nearest(fits, t0)
+                return t0, np.mean([fit.xf for fit in fits if fit.xf is not None], axis=0)
         raise StageError("The fits for `auto` do not settle. Name a PDF set in its place.")
-
-
-def _nearest(fits: list[FittedReplica], t0: Float[Array, "point"]) -> Float[Array, "grid parton"]:
-    distances = [
-        (np.median(np.abs(fit.prediction / t0 - 1)), fit.xf)
-        for fit in fits
-        if fit.prediction is not None and fit.xf is not None
-    ]
-    return min(distances, key=lambda pair: pair[0])[1]
 
 
 def _errors(data: Data) -> Float[Array, "included"]:

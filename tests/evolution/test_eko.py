@@ -1,4 +1,4 @@
-"""The coupling against eko's, and evolution with an operator that evolven3fit has laid out."""
+"""The coupling and the N3LO kernels against eko's, and evolution with one of its operators."""
 
 import os
 import shutil
@@ -14,6 +14,10 @@ from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.coupling import coupling
+from nnpdf_tools.evolution.flavours import components, heavy, partons_in, rotation
+from nnpdf_tools.evolution.kernels import load_kernels
+from nnpdf_tools.evolution.lattice import SPACINGS, STEPS
+from nnpdf_tools.evolution.logarithms import matching
 from nnpdf_tools.evolution.nodes import NODES
 from nnpdf_tools.evolution.operators import evolution_operator
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
@@ -27,6 +31,8 @@ os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling would take minutes
 import eko
 from eko.runner.commons import couplings
 from eko_peer import ORDER, apply_operator, eko_cards
+from ekore.anomalous_dimensions.unpolarized.space_like import gamma_ns, gamma_singlet
+from ekore.operator_matrix_elements.unpolarized.space_like import A_non_singlet, A_singlet
 
 from nnpdf_tools.evolution.eko_operator import EkoEvolution
 
@@ -44,6 +50,40 @@ def test_the_coupling_is_that_of_eko(order, solution, reference):
     theirs = couplings(*eko_cards(theory, [0.1, 1], ABOVE_CHARM))
     for q, nf in ((1.0, 3), (20.0, 3), (1.65, 4), (2.5, 5), (91.2, 5), (1e5, 6)):
         assert coupling(theory, q, nf) == pytest.approx(theirs.a_s(q**2, nf), rel=2e-5)
+
+
+def moments(matrix, keys, n):
+    """Return Mellin moments, as the convolutions' effect on a power of x."""
+    powers = np.exp((1 - n) * SPACINGS[-1] * np.arange(STEPS[-1]))
+    return np.array([matrix.entries[key][-1] @ powers for key in keys])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("nf", [3, 4, 5])
+def test_the_n3lo_splitting_functions_and_their_variations_are_those_of_eko(nf):
+    keys = [(a, b) for a in ("sng", "g") for b in ("sng", "g")]
+    keys += [(name, name) for name in ("plus", "minus", "v")]
+    ours, theirs, n = [], [], 2.5
+    for variation in ((0,) * 7, (1, 0, 1, 0, 1, 0, 0), (0, 1, 1, 1, 0, 1, 1)):
+        ours.append(moments(load_kernels(3, variation).splitting[nf][3], keys, n))
+        singlet = gamma_singlet((4, 0), complex(n), nf, variation)[3].ravel()
+        others = [gamma_ns((4, 0), i, complex(n), nf, variation)[3] for i in (10101, 10201, 10200)]
+        theirs.append(-np.append(singlet, others).real)
+    assert ours[0] == pytest.approx(theirs[0], rel=1e-3)
+    assert ours[1:] - ours[0] == pytest.approx(theirs[1:] - theirs[0], rel=0.05, abs=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("nf", "logarithm"), [(3, 0.0), (3, 1.0), (4, -0.7)])
+def test_the_matching_up_to_n3lo_is_that_of_eko(nf, logarithm):
+    """eko has a fit in the place of the three-loop A_hg, which is good to 0.2 at this moment."""
+    down = rotation(components(nf), partons_in(nf + 1))
+    ours = matching(load_kernels(3, (0,) * 7), nf, logarithm, upwards=True)
+    keys = [(a, b) for a in ("g", "sng", heavy(nf + 1)[0]) for b in ("g", "sng")] + [("v", "v")]
+    singlet = A_singlet((3, 0), 4 + 0j, nf, logarithm, False)[:, :, :2].reshape(3, -1)
+    theirs = np.c_[singlet, A_non_singlet((3, 0), 4 + 0j, nf, logarithm)[:, 0, 0]].real
+    for order, tolerance in ((2, 0.005), (3, [0.02, 0.02, 0.02, 0.02, 0.2, 0.02, 0.02])):
+        assert (abs(moments(down @ ours[order], keys, 4) - theirs[order - 1]) < tolerance).all()
 
 
 def write_operator(theory, scales, path, x=NODES):
@@ -125,7 +165,7 @@ def test_only_ekos_own_kernels_take_the_installed_operator(operator, quick, here
     assert "momentum goes from" in refused("evolve", quick, status=1)
     for theory, by, scales in (
         (THEORY, operator.name, 4),
-        (THEORY.model_copy(update={"PTO": 2}), "nnpdf-tools", 50),
+        (find_theory_card(41000100), "nnpdf-tools", 50),
     ):
         use(theory, operator.parents[1])
         assert nnpdf("evolve", quick, ranks=2)["evolved"] == 7

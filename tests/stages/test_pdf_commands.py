@@ -62,6 +62,16 @@ def test_intrinsic_charm_below_a_displaced_threshold_is_in_the_set(here):
     assert "intrinsic" in library.check_set("new")["checks"]["thresholds"]["detail"]
 
 
+@pytest.mark.parametrize("flavours", [3, 4])
+def test_fewer_flavours_keep_the_coupling_at_q0(here, flavours):
+    (here / "t.yml").write_text(f"{{base: 40001001, MaxNfPdf: {flavours}}}")
+    for theory, name in ((40001001, "five"), ("t.yml", "fewer")):
+        result("pdf", "evolve", flat_set(here / f"flat_{name}"), "--theory", theory, "-o", name)
+    five, fewer = PdfSet.read("five"), PdfSet.read("fewer")
+    assert fewer.alpha_s(1) == pytest.approx(five.alpha_s(1)) and not failed(fewer)
+    assert fewer.alpha_s(91) < 0.117 and int(fewer.header["Flavors"][-1]) == flavours
+
+
 def test_a_varied_scale_is_applied_only_when_asked(here):
     evolve = ["pdf", "evolve", flat_set(here / "flat"), "--theory"]
     result(*evolve, 708, "-o", "central")
@@ -71,6 +81,8 @@ def test_a_varied_scale_is_applied_only_when_asked(here):
         PdfSet.read(name).xf(X, 20)[0, :, GLUON] for name in ("central", "plain", "varied")
     )
     assert np.array_equal(plain, central) and 1e-3 < np.abs(varied / central - 1).max() < 0.05
+    (here / "low.yml").write_text("{base: 708, XIF: 0.25}")
+    assert "below Q = 3.2" in refused(*evolve, "low.yml", "-o", "other", "--vary-scale")
     assert "XIF: 1" in refused(*evolve, 708, "-o", "other", "--vary-scale")
 
 
@@ -116,6 +128,7 @@ def test_what_would_be_lost_or_wrong_is_refused(here, parton, theory, keys, caus
         ({"MBottom": 4.5}, "thresholds", "still zero above"),
         ({"AlphaS_MZ": 0.119}, "alpha_s", "the table gives 0.118"),
         ({"AlphaS_OrderQCD": 0}, "alpha_s", "does not run at 1 loop"),
+        ({"AlphaS_Qs": [], "AlphaS_Vals": []}, "alpha_s", "is wrong"),
         ({"AlphaS_MZ": "high"}, "alpha_s", "high"),
     ],
 )
@@ -148,3 +161,8 @@ def test_a_set_that_fails_ends_the_command_with_status_1(quick_run, here):
 
 def test_published_sets_pass(shared):
     assert not failed("NNPDF31_nnlo_as_0118_luxqed") and not failed("NNPDF40_nnlo_as_01180/2")
+
+
+def test_a_polarised_set_is_not_evolved_as_an_unpolarised_one(shared, here):
+    message = refused("pdf", "evolve", "JAM17_PPDF_nlo", "--theory", 41100010, "-o", "new")
+    assert "not an unpolarised set" in message

@@ -6,14 +6,24 @@ import numpy as np
 import pytest
 from own_theory import write_grid
 from support import QUICK_CARD, ROOT, nnpdf, refusal, refused, result, write_card
-from toys import toy
+from toys import toy, with_charm
 
+from nnpdf_tools.pdf.bases import PARTONS_TO_EVOLUTION
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.theory.convolution import convolve
 from nnpdf_tools.theory.locations import find_theory_folder, table_path
 from nnpdf_tools.theory.observables import Observable
 from nnpdf_tools.theory.packing import pack
 from nnpdf_tools.theory.pineappl_file import read_fktable, read_provenance, write_fktable
+
+
+def assert_same_predictions(ours, bundled):
+    """The bundled tables were evolved by hoppet's own solver, so single weights differ."""
+    ours, bundled = (
+        Observable(table).predict(lambda x: with_charm(x) @ PARTONS_TO_EVOLUTION.T)
+        for table in (ours, bundled)
+    )
+    assert ours == pytest.approx(bundled, rel=1e-4, abs=1e-6 * np.abs(bundled).max())
 
 
 @pytest.mark.slow
@@ -30,8 +40,7 @@ def test_a_build_on_two_ranks_remakes_the_bundled_tables_and_resumes(tmp_path):
     assert nnpdf(*build, "--theory", "40_008_005", ranks=2)["built"] == 2
     folders = tmp_path / "theory_mine", find_theory_folder("nnlo-dis")
     for name in ("NNPDF_POS_F2C_40", "INTEGXT8"):
-        ours, bundled = (read_fktable(table_path(folder, name), 1.65).weights for folder in folders)
-        assert ours == pytest.approx(bundled, abs=1e-6 * abs(bundled).max())
+        assert_same_predictions(*(read_fktable(table_path(f, name), 1.65) for f in folders))
     assert "yadism 0.13" in read_provenance(table_path(folders[1], "NNPDF_POS_F2C_40"))["made_with"]
     assert sum(path.stat().st_size for path in folders[1].rglob("*")) < 15e6
 
@@ -113,8 +122,7 @@ def test_a_neutrino_table_of_an_old_release_is_refused_until_it_is_built_again(n
     assert path.name in message and "nnpdf theory build" in message
     build = ["theory", "build", "mine", name, "SLAC_NC_NOTFIXED_P_EM-F2", "-o", tmp_path]
     assert result(*build, "--theory", 40008005)["built"] == 1
-    rebuilt = read_fktable(path, 1.65).weights
-    assert rebuilt == pytest.approx(right.weights, abs=1e-6 * abs(right.weights).max())
+    assert_same_predictions(read_fktable(path, 1.65), right)
 
 
 @pytest.mark.slow
@@ -143,10 +151,23 @@ def test_a_prescription_is_built_by_its_command_or_by_the_card_that_needs_it(
         "dataset_inputs": [{"dataset": name, "variant": "legacy"}],
         "theorycovmatconfig": {"point_prescriptions": "5 point", "pdf": "auto"},
     }
+    assert "PDF set none" in refused("setupfit", card(**changes, datacuts={"t0pdfset": "none"}))
+    assert not list(here.glob("theory_nlo_xif2*"))
+    # Only the central theory has this C-factor, and its variations must take it from there.
+    (here / "theory_nlo/cfactor").mkdir()
+    (here / f"theory_nlo/cfactor/CF_K_{name.replace('-', '_')}.dat").write_text(
+        "****\n" + "1.3 0\n" * 42
+    )
+    changes["dataset_inputs"][0]["cfac"] = "K"
     nnpdf("setupfit", card(**changes), ranks=2)
     assert result(*build, "--prescription", "5 point")["built"] == 0
     setup = read_setup(here / "card/setup.h5")
     assert 0.003 < np.median(np.sqrt(np.diag(setup.theory_covariance)) / setup.data.central) < 0.1
+
+    listed = [{"theoryid": f"nlo_xif1_xir{xi}", "xif": xi, "xir": 1} for xi in (0.5, 2)]
+    config = {"point_prescriptions": "3f point", "pdf": "t0", "varied_theories": listed}
+    wrong = card(**changes | {"theorycovmatconfig": config})
+    assert "but is taken for" in refused("setupfit", wrong, "-o", "other")
 
     # Variations that belong to another theory of that name, or to another table, are never used.
     path = table_path(here / "theory_nlo", name.replace("-", "_"))
@@ -155,4 +176,5 @@ def test_a_prescription_is_built_by_its_command_or_by_the_card_that_needs_it(
     shutil.rmtree(here / "theory_nlo")
     (here / "nlo.yml").write_text("{base: 40000001, FNS: ZM-VFNS, TMC: 0, alphas: 0.12}")
     result(*build)
+    del changes["dataset_inputs"][0]["cfac"]
     assert "another alphas" in refused("setupfit", card(**changes), "-o", "other")

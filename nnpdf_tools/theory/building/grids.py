@@ -16,9 +16,9 @@ from nnpdf_tools.arrays import Array, Bool
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.evolution.coupling import coupling, coupling_in_terms_of_varied
+from nnpdf_tools.evolution.coupling import coupling, coupling_in_terms_of_varied, lowest_scale
 from nnpdf_tools.evolution.nodes import NODES, interpolation
-from nnpdf_tools.evolution.operators import Operator, lowest_scale
+from nnpdf_tools.evolution.operators import Operator
 from nnpdf_tools.pdf.bases import EVOLUTION_IDS, PARTONS
 from nnpdf_tools.pdf.grids import Q_MAX, X_MIN
 from nnpdf_tools.theory.fktable import FkTable

@@ -10,9 +10,10 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.data.observables import DisObservable, PdfObservable
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import StageError
+from nnpdf_tools.evolution.coupling import lowest_scale
 from nnpdf_tools.evolution.dglap import basis_at_q0
 from nnpdf_tools.evolution.nodes import NODES, interpolation
-from nnpdf_tools.evolution.operators import Operator, evolution_operator, lowest_scale
+from nnpdf_tools.evolution.operators import Operator, evolution_operator
 from nnpdf_tools.pdf.bases import EVOLUTION, PARTONS, PARTONS_TO_EVOLUTION
 from nnpdf_tools.theory.building.definitions import Definition
 from nnpdf_tools.theory.building.grids import evolve_grid

@@ -1,21 +1,32 @@
 """Evolve an analytic PDF with eko, and store the results that the tests compare ours with.
 
-    NUMBA_OPT=0 python benchmarks/record_eko.py tests/stored/eko.json
+    NUMBA_OPT=0 python benchmarks/record_eko.py tests/stored/eko.json [CASE...]
 
 It takes an hour or more, and leaves the cases that the file has already as they are.
 NUMBA_OPT=0 shortens the compilation of eko's N3LO matching.
+
+eko 0.15.8 has a fault that 0.13 to 0.15.1 have not: its truncated singlet adds to the leading-order
+matrix in place, and then takes the sum for that matrix from NNLO on. A copy with that one line
+corrected is run here.
 """
 
 import json
+import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+COPY = TemporaryDirectory()
+SINGLET = shutil.copytree(Path(find_spec("eko").origin).parent, Path(COPY.name, "eko"))
+SINGLET /= "kernels/singlet.py"
+SINGLET.write_text(SINGLET.read_text().replace("    e = e0\n", "    e = e0.copy()\n"))
+sys.path[:0] = [COPY.name, str(Path(__file__).parents[1] / "tests")]
 
+# ruff: noqa: E402 (these must find the copy)
 from eko_peer import apply_operator, compute_operator
 from toys import les_houches_pdf, with_charm
 
@@ -32,17 +43,18 @@ CASES: dict[str, tuple[int, dict[str, Any], list[tuple[float, int]]]] = {
     "intrinsic charm below a displaced threshold": (
         40000001, {"Q0": 1.3, "kcThr": 1.5}, [(4.0, 4)]
     ),
-    "halved scale": (706, {"XIF": 0.5}, [(2.0, 4), (6.0, 5)]),
+    "halved scale": (706, {"XIF": 0.5}, [(2.0, 4), (4.0, 4)]),
     "doubled scale": (40008005, {"XIF": 2.0}, [(4.0, 4)]),
+    "halved scale above a threshold": (40000001, {"XIF": 0.5}, [(6.0, 5)]),
     "N3LO, varied kernels": (40005000, {"n3lo_ad_variation": [1, 2, 0, 1, 2, 1, 2]}, [(4.0, 4)]),
     "N3LO, displaced and doubled": (40005000, {"kbThr": 0.6, "XIF": 2.0}, [(4.0, 5)]),
 }  # fmt: skip
 
 
-def main(path: Path) -> None:
+def main(path: Path, names: list[str]) -> None:
     stored = json.loads(path.read_text()) if path.exists() else {}
     for name, (base, changes, scales) in CASES.items():
-        if name in stored:
+        if name in stored or (names and name not in names):
             continue
         theory = find_theory_card(base).model_copy(update=changes)
         initial = (with_charm if theory.IC else les_houches_pdf)(X)
@@ -59,4 +71,4 @@ def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -28,6 +28,8 @@ def predictions(theory: str, pdf: str, folder: Path) -> np.ndarray:
     card["datacuts"] = {"t0pdfset": pdf, "cuts_intersection_spec": cutting}
     card["datacuts"]["use_cuts"] = "fromintersection"
     del card["added_filter_rules"]
+    if theory.startswith("order0"):  # at LO there is no bottom below its threshold
+        card["dataset_inputs"] = card["dataset_inputs"][:-1]
     (path := folder / "card.yml").write_text(yaml.safe_dump(card))
     datasets = command("chi2", path, "-o", folder / "run", "--pdf", pdf).result["datasets"]
     return np.concatenate([dataset["prediction"] for dataset in datasets.values()])

@@ -122,6 +122,6 @@ def apply_operation(
         if len(empty := np.setdiff1d(np.arange(len(table)), table.filled_bins())):
             raise InputError(
                 f"{dataset} keeps point {kept[empty[0]]}, where its FK table is empty, as it is "
-                "below Q0. Cut the point, or raise datacuts.q2min."
+                "below Q0, or too low for a varied scale. Cut the point, or raise datacuts.q2min."
             )
     return observable

@@ -175,8 +175,8 @@ def test_the_operators_of_the_tables_evolve_as_a_set_does():
         ours.append(np.tensordot(interpolation(x), on_nodes, (1, 2)))
         sets.append(evolved(theory, scales, x))
     assert difference(ours[0], sets[0]).max() < 5e-4 > difference(ours[1], sets[1])[:, 1:].max()
-    error, shift = (np.abs(d[:, 0]).max(axis=1) for d in (ours[1] - sets[1], sets[1] - sets[0]))
-    assert (error < 0.01 * shift).all()
+    error, largest = (np.abs(xf[:, 0]).max(axis=1) for xf in (ours[1] - sets[1], sets[1]))
+    assert (error < 1e-3 * largest).all()
 
 
 def test_a_halved_scale_changes_the_gluon_only_a_little(shared):

@@ -23,8 +23,8 @@ _PRINTED = 1e-4  # how far two copies of one number may differ, since sets round
 _MOMENTUM_TOLERANCE, _VALENCE_TOLERANCE = 5e-3, 2e-2
 _LEAK = 3.0  # what lies below a set's lowest x, at most, in units of its last unit of ln x
 _ALPHA_S_TOLERANCE = 1e-3
-# An expanded coupling runs a little unlike the exact one, and more so at a low scale.
-_SLOPE_TOLERANCE, _SLOPE_FROM = 0.025, 3.0
+# An expanded coupling's slope is up to 3% from the exact one's, and a quark changes it by 8%.
+_SLOPE_TOLERANCE, _SLOPE_FROM = 0.04, 3.0
 
 
 class Finding(NamedTuple):

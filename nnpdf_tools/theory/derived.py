@@ -46,9 +46,13 @@ def derive_theory(given: str) -> tuple[TheoryCard, dict[str, Any]]:
 
 
 def _with_coupling_of(base: TheoryCard, theory: TheoryCard) -> TheoryCard:
-    """Keep the base's coupling at Q0, if MaxNfPdf would give its `alphas` another meaning."""
-    uncapped = theory.model_copy(update={"MaxNfPdf": base.MaxNfPdf})
-    if uncapped.active_flavours(theory.Qref) == theory.active_flavours(theory.Qref):
+    """Keep the base's coupling below the first quark that MaxNfPdf drops.
+
+    Its `alphas` would otherwise be taken for that of another number of flavours.
+    """
+    uncapped, nf = theory.model_copy(update={"MaxNfPdf": base.MaxNfPdf}), theory.MaxNfPdf
+    if uncapped.active_flavours(theory.Qref) <= nf:
         return theory
-    alphas = 4 * pi * coupling(uncapped, theory.Q0, theory.active_flavours(theory.Q0))
-    return theory.model_copy(update={"alphas": round(alphas, 10), "Qref": theory.Q0})
+    threshold, _ = theory.matching_scale(nf)
+    alphas = round(4 * pi * coupling(uncapped, threshold, nf), 10)
+    return theory.model_copy(update={"alphas": alphas, "Qref": threshold})

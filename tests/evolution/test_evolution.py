@@ -97,7 +97,7 @@ def test_n3lo_evolution_past_the_top_quark_is_that_of_hoppets_own_solver():
     hoppet.SetPoleMassVFN(*theory.thresholds)
     hoppet.StartExtended(17, 0.1, 1.3, 2000, 0.02, 4, -6, hoppet.factscheme_MSbar)
     hoppet.Evolve(0.118, 91.2, 4, 1, lambda x, _: [*les_houches_pdf(np.array([x]))[0, :13]], 1.3)
-    assert ours == pytest.approx(np.array([hoppet.Eval(x, 1000) for x in X]), rel=1e-3, abs=0)
+    assert ours == pytest.approx(np.array([hoppet.Eval(x, 1000) for x in X]), rel=5e-5, abs=0)
 
 
 @pytest.mark.slow

@@ -58,7 +58,8 @@ def test_intrinsic_charm_below_a_displaced_threshold_is_in_the_set(here):
     assert [grid.q[0] for grid in new.subgrids] == pytest.approx([1.3, 2.265, 4.92, 172.5])
     assert new.xf(X_GRID, 2.2)[0, :, CHARM] == pytest.approx(with_charm(X_GRID)[:, CHARM], rel=1e-5)
     assert float(new.header["ThresholdCharm"]) == 2.265 and "6" in new.header["Flavors"]
-    assert not failed("new")
+    assert list(failed("new")) == ["sum rules"]  # the toy's charm comes on top of all the momentum
+    assert "momentum is 1.0054" in failed("new")["sum rules"]
     assert "intrinsic" in library.check_set("new")["checks"]["thresholds"]["detail"]
 
 

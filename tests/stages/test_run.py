@@ -54,8 +54,8 @@ def test_more_replicas_need_only_the_set_up_file_and_a_new_postfit(copied_run):
 def test_a_theory_is_never_evolved_the_wrong_way(copied_run):
     path = copied_run / "setup.h5"
     setup = read_setup(path)
-    vars(setup)["theory"] = setup.theory.model_copy(update={"XIF": 2.0})
+    vars(setup)["theory"] = setup.theory.model_copy(update={"HQ": "MSBAR"})
     shutil.rmtree(copied_run / "evolved")
     rewrite_setup(path, load_card(SMALL_CARD), setup)
     for command in ("evolve", "run"):
-        assert "varied factorisation scale" in refused(command, copied_run)
+        assert "running masses" in refused(command, copied_run)

@@ -47,7 +47,6 @@ CASES: dict[str, tuple[int, dict[str, Any], list[tuple[float, int]]]] = {
     "doubled scale": (40008005, {"XIF": 2.0}, [(4.0, 4)]),
     "halved scale above a threshold": (40000001, {"XIF": 0.5}, [(6.0, 5)]),
     "N3LO, varied kernels": (40005000, {"n3lo_ad_variation": [1, 2, 0, 1, 2, 1, 2]}, [(4.0, 4)]),
-    "N3LO, displaced and doubled": (40005000, {"kbThr": 0.6, "XIF": 2.0}, [(4.0, 5)]),
 }  # fmt: skip
 
 

@@ -177,8 +177,15 @@ def old_inputs_digest(run: RunDirectory, digests: list[str], trials: list[str]) 
     return old if any(content["inputs_digest"] == old for content in stored) else None
 
 
+def is_faulty_operator(evolved_by: object) -> bool:
+    """Tell an operator that a release before 0.5 computed, with eko 0.15.8's wrong singlet."""
+    return str(evolved_by).startswith("computed_")
+
+
 def is_evolved_wrongly(run: RunDirectory, header: Mapping[str, Any]) -> bool:
-    """Tell whether a run's set has a fault of 0.1 and 0.2: lost charm, or a misapplied operator."""
+    """Tell whether a set has that fault, or in 0.1 or 0.2 lost charm or misused an operator."""
+    if is_faulty_operator(header.get("EvolvedBy")):
+        return True
     if not str(header.get("Generator")).removeprefix("nnpdf-tools ").startswith(_FAULTY_RELEASES):
         return False
     theory = TheoryCard.model_validate(hdf5.read(run.setup, "set-up", ["theory"])["theory"])

@@ -25,7 +25,7 @@ from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.index import index_of
-from nnpdf_tools.rundir.migrations import is_evolved_wrongly
+from nnpdf_tools.rundir.migrations import is_evolved_wrongly, is_faulty_operator
 from nnpdf_tools.rundir.provenance import FILE_NAME
 from nnpdf_tools.rundir.records import read_evolved
 from nnpdf_tools.rundir.set_header import is_header_current
@@ -64,6 +64,7 @@ def unevolved(run: "Run", members: list[int], by: str | None = None) -> list[int
         return (
             content["replicas_digest"] == index.digest([replica])
             and by in (None, content["evolved_by"])
+            and not is_faulty_operator(content["evolved_by"])
             and (
                 content["checked"]
                 or not evolution_check(run)(replica, *read_evolved(run.files, replica))

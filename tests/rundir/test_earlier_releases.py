@@ -8,7 +8,9 @@ from support import QUICK_CARD, ROOT, noted, refused, result, write_card
 from toy_sets import ONLY_SLAC, edit
 
 from nnpdf_tools import __version__
+from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.records import read_replica
+from nnpdf_tools.storage import hdf5
 
 # Never make the stored runs again: they stand for what users have.
 
@@ -54,3 +56,12 @@ def test_a_set_that_an_earlier_release_evolved_wrongly_is_not_taken(quick):
     assert result("chi2", quick, "--pdf", quick)["total"]["ndata"] == 339
     edit(info, b'EvolvedBy: "nnpdf-tools"', b"EvolvedBy: eko_40001000.tar")
     assert "nnpdf evolve" in refused("chi2", quick, "--pdf", quick)
+
+
+def test_a_run_evolved_by_an_operator_that_we_computed_is_evolved_again(quick):
+    for path in quick.glob("evolved/*.h5"):
+        content = hdf5.read(path, "evolved") | {"evolved_by": "computed_200.tar"}
+        stored.write(path, "evolved", content)
+    edit(quick / "lhapdf/quick/quick.info", b'By: "nnpdf-tools"', b"By: computed_200.tar")
+    assert "nnpdf evolve" in refused("chi2", quick, "--pdf", quick)
+    assert result("evolve", quick)["evolved"] == 7

@@ -18,7 +18,7 @@ from nnpdf_tools.pdf.sum_rules import quadrature
 
 _NEEDED = ("Format", "NumMembers", "Flavors", "ErrorType", "XMin", "XMax", "QMin", "QMax")
 _HEAVY = {4: "Charm", 5: "Bottom", 6: "Top"}
-_ABSENT = 1e-6  # of x f. Sets hold rounding errors in the place of a parton that they lack.
+ABSENT = 1e-6  # of x f. Sets hold rounding errors in the place of a parton that they lack.
 _PRINTED = 1e-4  # how far two copies of one number may differ, since sets round them
 _MOMENTUM_TOLERANCE, _VALENCE_TOLERANCE = 5e-3, 2e-2
 _LEAK = 3.0  # what lies below a set's lowest x, at most, in units of its last unit of ln x
@@ -78,7 +78,7 @@ def _header(pdf: PdfSet) -> Finding:
 
 
 def _has(grids: list[Subgrid], parton: int) -> bool:
-    return any((np.abs(grid.xf[..., PARTONS.index(parton)]) > _ABSENT).any() for grid in grids)
+    return any((np.abs(grid.xf[..., PARTONS.index(parton)]) > ABSENT).any() for grid in grids)
 
 
 def _members(pdf: PdfSet) -> Finding:
@@ -93,7 +93,7 @@ def _members(pdf: PdfSet) -> Finding:
         replicas = pdf.error_type.of_pdf(grid.xf)[1:]
         mean = replicas.mean(axis=0, dtype=float)
         size = np.maximum(replicas.max(axis=0), -replicas.min(axis=0))
-        if (np.abs(grid.xf[0] - mean) > _PRINTED * size + _ABSENT).any():
+        if (np.abs(grid.xf[0] - mean) > _PRINTED * size + ABSENT).any():
             return Finding(False, "member 0 is not the mean of the replicas")
     return Finding(True, f"all {len(pdf)} are there, and member 0 is the mean of the replicas")
 

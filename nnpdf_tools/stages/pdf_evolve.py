@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools import __version__
+from nnpdf_tools.analysis.set_audit import ABSENT
 from nnpdf_tools.analysis.set_checks import unconserved
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.console import notice, track
@@ -27,7 +28,6 @@ from nnpdf_tools.storage.home import user_path
 from nnpdf_tools.theory.derived import derive_theory
 from nnpdf_tools.theory.locations import find_operator
 
-_ABSENT = 1e-6  # of x f. Sets hold rounding errors in the place of a parton that they lack.
 _KEPT_KEYS = ("Authors", "Reference", "Particle", "ErrorType", "ErrorConfLevel", KEY)
 
 
@@ -90,13 +90,13 @@ def _at_q0(pdf: PdfSet, theory: TheoryCard) -> tuple[Float[Array, "member grid p
     first = min(int(np.searchsorted(X_GRID * (1 + 1e-6), pdf.subgrids[0].x[0])), len(X_GRID) - 2)
     xf = pdf.xf(X_GRID[first:], theory.Q0)
     is_absent = ~EvolutionGrid.of(theory).present(theory)[0]
-    if foreign := np.array(PARTONS)[is_absent & (np.abs(xf).max(axis=(0, 1)) > _ABSENT)].tolist():
+    if foreign := np.array(PARTONS)[is_absent & (np.abs(xf).max(axis=(0, 1)) > ABSENT)].tolist():
         raise InputError(
             f"{pdf.name} has the partons {', '.join(map(str, foreign))} at {theory.Q0:g} GeV, and "
             f"theory {theory.ID} has none, so their momentum would be lost. Choose another theory."
         )
     momenta = np.trapezoid(xf[0][:, QUARKS] + xf[0][:, ANTIQUARKS], X_GRID[first:], axis=0)
-    if momenta[:2].min() < -_ABSENT:  # no header key tells a polarised set, but its d + dbar does
+    if momenta[:2].min() < -ABSENT:  # no header key tells a polarised set, but its d + dbar does
         raise InputError(
             f"The u or d quarks of {pdf.name} have a negative momentum, so it is not an "
             "unpolarised set. Choose one that is."

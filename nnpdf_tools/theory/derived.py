@@ -39,10 +39,9 @@ def derive_theory(given: str) -> tuple[TheoryCard, dict[str, Any]]:
     reset = {key: None for key, causes in _IMPLIED.items() if causes & new.keys()}
     named = {"ID": Path(given).name if new else base.ID}
     theory = TheoryCard.model_validate(base.model_dump() | new | reset | named)
-    return _with_coupling_of(base, theory) if not {
-        "alphas",
-        "Qref",
-    } & new.keys() else theory, origin
+    if "alphas" not in new and "Qref" not in new:
+        theory = _with_coupling_of(base, theory)
+    return theory, origin
 
 
 def _with_coupling_of(base: TheoryCard, theory: TheoryCard) -> TheoryCard:

@@ -1,5 +1,7 @@
 """Errors that reach the user as one message, with no traceback."""
 
+import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -11,6 +13,14 @@ class StageError(Exception):
 
 class InputError(StageError):
     """A card, an option or a file is wrong. The message says which, and how to fix it."""
+
+
+class NotInstalled(InputError):
+    """An input is missing that a server may have. `kind` and `name` are for `nnpdf get`."""
+
+    def __init__(self, message: str, kind: str = "", name: str = "") -> None:
+        super().__init__(message)
+        self.kind, self.name = kind, name
 
 
 class FailedWithResult(StageError):
@@ -33,6 +43,7 @@ class ErrorCollector:
 
     def __init__(self) -> None:
         self.problems: list[str] = []
+        self.not_installed: list[NotInstalled] = []
 
     def attempt[T](self, look_up: Callable[..., T], *arguments: object) -> T | None:
         """Return `look_up(*arguments)`. If it raises an InputError, record that and return None."""
@@ -40,12 +51,35 @@ class ErrorCollector:
             return look_up(*arguments)
         except InputError as error:
             self.problems.append(str(error))
+            self.not_installed += [error] if isinstance(error, NotInstalled) else []
             return None
 
-    def raise_if_any(self, headline: str) -> None:
-        """Raise one InputError that lists the recorded problems, if there are any."""
+    def raise_if_any(self, headline: str, card: object = None) -> None:
+        """Raise one InputError that lists the recorded problems, if there are any.
+
+        If they are those of a card's file, it ends with the command that fetches what it lacks.
+        """
         if self.problems:
-            raise InputError("\n  - ".join([f"{headline}:", *dict.fromkeys(self.problems)]))
+            cure = f"\n{how_to_fetch(card)}" if card and self.not_installed else ""
+            raise InputError("\n  - ".join([f"{headline}:", *dict.fromkeys(self.problems)]) + cure)
+
+
+def is_plain_name(name: str) -> bool:
+    """Tell whether a server could have an input of this name, which a path is not."""
+    return bool(re.fullmatch(r"[A-Za-z0-9][\w.+-]{0,199}", name, re.ASCII))
+
+
+def missing_input(kind: str, name: str, problem: str, cure: str) -> InputError:
+    """Return the error for an input that was not found. `cure` is what to do but for a download."""
+    if not is_plain_name(name):
+        return InputError(f"{problem} {cure}")
+    cure = cure[0].lower() + cure[1:]
+    return NotInstalled(f"{problem} Run `nnpdf get {kind} {name}`, or {cure}", kind, name)
+
+
+def how_to_fetch(card: object) -> str:
+    """Return the sentence that gives the command for all that a card's file lacks."""
+    return f"`nnpdf get {shlex.quote(str(card))}` fetches all that the card lacks."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

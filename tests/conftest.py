@@ -51,7 +51,8 @@ def empty_home(tmp_path_factory):
         tmp_path_factory.mktemp("home")
     )
     os.environ["XDG_CACHE_HOME"] = str(common_folder(tmp_path_factory) / "cache")
-    for name in ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH", "NNPDF_CACHE_MB"):
+    paths = ("NNPDF_PROFILE_PATH", "NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH", "LHAPATH")
+    for name in (*paths, "NNPDF_CACHE_MB"):
         os.environ.pop(name, None)
 
 
@@ -65,6 +66,13 @@ def here(tmp_path, monkeypatch):
     """Work in an empty folder."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def profile(tmp_path, monkeypatch):
+    """Write n3fit's profile with these keys."""
+    monkeypatch.setenv("NNPDF_PROFILE_PATH", str(path := tmp_path / "nnprofile.yaml"))
+    return lambda **keys: path.write_text(json.dumps(keys))
 
 
 @pytest.fixture

@@ -1,21 +1,21 @@
 """Find a PDF set by its name, its folder or its run. A run's outdated set is never taken."""
 
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from nnpdf_tools.console import note_once
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, missing_input
 from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.known_faults import KEY, known_faults, note_faults
 from nnpdf_tools.rundir.staleness import is_made_from, is_set_current, readable_header
-from nnpdf_tools.storage.home import install_folder, user_path
+from nnpdf_tools.storage.home import environment_shares, install_folder, user_path
+from nnpdf_tools.storage.n3fit_profile import fit_folders
 
 
 def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()) -> Path:
@@ -27,15 +27,17 @@ def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
 def find_set(
     name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
 ) -> tuple[Path, int | None]:
-    """Return the folder and any member of SET or SET/MEMBER. SET is a name, a folder or a run.
+    """Return the folder and any member of SET or SET/MEMBER.
 
-    The folders `first` are searched before the installed sets, and `last` after them.
+    SET is a name, a folder, a run or a fit of n3fit. The folders `first` are searched before the
+    installed sets, and `last` after them.
     """
     head, _, tail = name.rpartition("/")
     readings: list[tuple[str, int | None]] = [(name, None)]
     readings += [(head, int(tail))] if head and tail.isdecimal() else []
     folders = [folder.absolute() for folder in (*first, *_search_path())]
-    searched = [*folders, Path.cwd(), *(folder.absolute() for folder in last)]
+    fits = [folder.absolute() for folder in fit_folders()]
+    searched = [*folders, Path.cwd(), *fits, *(folder.absolute() for folder in last)]
     for set_name, member in readings:
         places = (Path(os.path.normpath(folder / user_path(set_name))) for folder in searched)
         if folder := _choose(set_name, [*dict.fromkeys(places)]):
@@ -43,10 +45,30 @@ def find_set(
                 raise InputError(f"member {number} of the PDF set {set_name} is not in {folder}.")
             note_faults(name, faults_of_set(folder))
             return folder, member
-    raise InputError(
-        f"PDF set {readings[-1][0]} is not in {', '.join(map(str, folders))}. "
-        "Add the folder that holds it to LHAPDF_DATA_PATH."
+    raise missing_input(
+        "pdf",
+        set_name,
+        f"PDF set {set_name} is not in {', '.join(map(str, folders + fits))}.",
+        "Add the folder that holds it to LHAPDF_DATA_PATH.",
     )
+
+
+def installed_set(name: str) -> Path | None:
+    """Return the folder of a set that is found by this name from any working directory."""
+    return _choose(name, [folder / name for folder in (*_search_path(), *fit_folders())])
+
+
+def set_of_fit(fit: Path) -> Path | None:
+    """Return the set that n3fit's postfit made in a fit's folder. Older fits have it in nnfit."""
+    own = [fit / stage / fit.name for stage in ("postfit", "nnfit")]
+    renamed = [
+        info.parent for info in fit.glob("postfit/*/*.info") if info == info_path(info.parent)
+    ]
+    return next(filter(_is_set, own + renamed * (len(renamed) == 1)), None)
+
+
+def _is_set(folder: Path) -> bool:
+    return info_path(folder).is_file()
 
 
 def faults_of_set(folder: Path) -> list[str]:
@@ -73,8 +95,11 @@ def _choose(name: str, places: list[Path]) -> Path | None:
     outdated = []
     for place in places:
         is_run = RunDirectory(place).setup.is_file()
-        folder = RunDirectory(place).lhapdf if is_run else place
-        if not is_run and not info_path(folder).is_file():
+        if is_run:
+            folder = RunDirectory(place).lhapdf
+        elif found := place if _is_set(place) else set_of_fit(place):
+            folder = found
+        else:
             continue
         run = RunDirectory(place) if is_run else run_of(folder)
         if run and not is_set_current(run, folder):
@@ -105,8 +130,14 @@ def run_of(folder: Path) -> RunDirectory | None:
 
 
 def _search_path() -> list[Path]:
-    listed = os.environ.get("LHAPDF_DATA_PATH", "").split(os.pathsep)
-    folders = [*filter(None, listed), str(install_folder("LHAPDF")), f"{sys.prefix}/share/LHAPDF"]
+    """Return LHAPDF's search path, with our own folder before those of its installation.
+
+    As in LHAPDF, LHAPATH counts only without LHAPDF_DATA_PATH, and a final :: leaves those out.
+    """
+    listed = os.environ.get("LHAPDF_DATA_PATH", os.environ.get("LHAPATH", ""))
+    folders = [*filter(None, listed.split(os.pathsep)), str(install_folder("LHAPDF"))]
+    if not listed.endswith("::"):
+        folders += [str(share / "LHAPDF") for share in environment_shares()]
     if find_spec("lhapdf"):
         import lhapdf
 

@@ -98,7 +98,7 @@ class Replica:
 
 def search_paths() -> dict[str, str]:
     """Return those environment variables that are set and say where to look for inputs."""
-    names = ("NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH")
+    names = ("NNPDF_THEORY_PATH", "LHAPDF_DATA_PATH", "LHAPATH")
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 

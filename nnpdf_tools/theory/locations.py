@@ -6,17 +6,19 @@ from pathlib import Path
 
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
-from nnpdf_tools.errors import InputError, suggestion
-from nnpdf_tools.storage.home import install_folder
-from nnpdf_tools.storage.n3fit_profile import share_folders
+from nnpdf_tools.errors import InputError, missing_input, suggestion
+from nnpdf_tools.storage.n3fit_profile import input_folders
 from nnpdf_tools.theory.manifest import read_manifest
 from nnpdf_tools.theory.scale_variations import centre_of_variation
 
 
 def search_path() -> list[Path]:
     """Return the folders to search, in order: NNPDF_THEORY_PATH, ours, n3fit's, the bundled one."""
-    listed = map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))
-    return [*listed, install_folder("theories"), *share_folders("theories"), bundled_folder()]
+    return [*_listed_folders(), *input_folders("theories"), bundled_folder()]
+
+
+def _listed_folders() -> list[Path]:
+    return [*map(Path, filter(None, os.environ.get("NNPDF_THEORY_PATH", "").split(os.pathsep)))]
 
 
 def bundled_folder() -> Path:
@@ -38,11 +40,11 @@ def find_theory_folder(theory_id: int | str) -> Path:
     """Return the folder of an installed theory, or raise an error that says where we looked."""
     if theory_id in (installed := installed_theories()):
         return installed[theory_id]
-    hint = suggestion(theory_id, map(str, installed)) if isinstance(theory_id, str) else ""
-    raise InputError(
-        f"theory {theory_id} is not in {', '.join(map(str, search_path()))}.{hint} "
-        f"Add the folder that holds theory_{theory_id} to NNPDF_THEORY_PATH."
-    )
+    problem = f"theory {theory_id} is not in {', '.join(map(str, search_path()))}."
+    cure = f"Add the folder that holds theory_{theory_id} to NNPDF_THEORY_PATH."
+    if isinstance(theory_id, int):
+        raise missing_input("theory", str(theory_id), problem, cure)
+    raise InputError(f"{problem}{suggestion(theory_id, map(str, installed))} {cure}")
 
 
 def find_theory(theory_id: int | str) -> TheoryCard:
@@ -56,13 +58,15 @@ def find_theory(theory_id: int | str) -> TheoryCard:
 
 
 def find_operator(theory: TheoryCard) -> Path | None:
-    """Return NNPDF's eko operator of a theory, if the theory needs it and it is installed.
+    """Return NNPDF's eko operator of a theory, if the theory needs it and it is installed."""
+    return installed_operator(theory.ID) if theory.has_kernels_of_eko else None
 
-    It lies in an `ekos` folder, such as one beside a folder of theories.
-    """
-    folders = [*(folder.parent / "ekos" for folder in search_path()), *share_folders("ekos")]
-    paths = (folder / f"eko_{theory.ID}.tar" for folder in folders)
-    return next(filter(Path.is_file, paths), None) if theory.has_kernels_of_eko else None
+
+def installed_operator(theory_id: int | str) -> Path | None:
+    """Return a theory's eko operator. It lies in `ekos_path`, or beside a folder of theories."""
+    folders = [folder.parent / "ekos" for folder in _listed_folders()] + input_folders("ekos")
+    folders += [folder.parent / "ekos" for folder in search_path()]
+    return next(filter(Path.is_file, (folder / f"eko_{theory_id}.tar" for folder in folders)), None)
 
 
 def table_path(theory_folder: Path, table: str) -> Path:

@@ -22,6 +22,7 @@ from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
+from nnpdf_tools.theory.older_layout import find_recipe, is_older
 
 _CARD_KEYS = {
     "data": "dataset_inputs",
@@ -37,6 +38,7 @@ class CutDataset:
     dataset: Dataset
     kept: Int[Array, "point"]
     cfactors: tuple[str, ...]
+    variants: tuple[str, ...] = ()  # which choose among the tables of an older theory
 
 
 class InstalledTheory(NamedTuple):
@@ -76,7 +78,7 @@ def find_inputs(
         errors.attempt(find_theory, t.theoryid) for t in card.datacuts.cuts_intersection_spec
     ]
     installed = {name: found for name in theories if (found := errors.attempt(_installed, name))}
-    pdf_files = {name: path for name in pdfs if (path := errors.attempt(_find_pdf, run, name))}
+    pdf_files = {name: path for name in pdfs if (path := errors.attempt(find_pdf, run, name))}
     wanted = [(given, "data") for given in card.dataset_inputs]
     wanted += [(DatasetInput(dataset=c.dataset), "positivity") for c in card.positivity.posdatasets]
     wanted += [
@@ -90,16 +92,21 @@ def find_inputs(
         files += dataset.files
         for name, (_, folder) in installed.items():
             if role == "data" or name == card.theory.theoryid:
-                files += errors.attempt(table_files, dataset, given.cfac, folder) or ()
+                files += (
+                    errors.attempt(table_files, dataset, given.variant, given.cfac, folder) or ()
+                )
         if theory and all(cutting):
             kept = errors.attempt(_cut, dataset, card, cutting or [theory])
-            selections += [] if kept is None else [CutDataset(dataset, kept, given.cfac)]
-    errors.raise_if_any(f"{run.source} cannot be used as it is")
+            if kept is not None:
+                selections.append(CutDataset(dataset, kept, given.cfac, given.variant))
+    errors.raise_if_any(f"{run.source} cannot be used as it is", run.source)
     assert theory is not None, "a missing theory was reported"
     _note_rules_without_effect(
         card, [selection.dataset for selection in selections], [*filter(None, cutting)] or [theory]
     )
     data = len(card.dataset_inputs)
+    if own := installed.get(card.theory.theoryid):
+        _note_unused_nnlo_factors(own, selections[:data])
     return Inputs(
         catalogue, theory, selections[:data], selections[data:], installed, pdf_files, files
     )
@@ -121,7 +128,7 @@ def check_same_points(run: Run, inputs: Inputs) -> None:
         raise InputError(f"{message} Start a new run with -o.")
 
 
-def _find_pdf(run: Run, name: str) -> Path:
+def find_pdf(run: Run, name: str) -> Path:
     """Return the file of a PDF that the card names.
 
     The run's own set is searched last, since a fit cannot be made from its own result.
@@ -152,18 +159,36 @@ def _find_dataset(catalogue: Catalogue, given: DatasetInput, role: str) -> Datas
     return dataset
 
 
-def table_files(dataset: Dataset, cfactors: tuple[str, ...], folder: Path) -> list[Path]:
+def table_files(
+    dataset: Dataset, variants: tuple[str, ...], cfactors: tuple[str, ...], folder: Path
+) -> list[Path]:
     """Return the files of a dataset's FK tables and C-factors. Refuse it if any is missing."""
-    if dataset.recipe is None:
-        raise InputError(f"{dataset.name} has no FK tables in nnpdf-data. Remove it.")
-    tables = dataset.recipe.tables
-    paths = [table_path(folder, table) for table in tables]
+    recipe, paths = find_recipe(folder, dataset, variants)
+    tables = recipe.tables
+    paths += [table_path(folder, table) for table in tables]
     paths += [cfactor_path(folder, cfactor, table) for cfactor in cfactors for table in tables]
     if missing := [os.path.relpath(path, folder) for path in paths if not path.is_file()]:
         raise InputError(
             f"{dataset.name} needs {', '.join(missing)} in {folder}. Install that, or remove it."
         )
     return paths
+
+
+def _note_unused_nnlo_factors(theory: InstalledTheory, data: list[CutDataset]) -> None:
+    """Name the datasets that stay at NLO. Cards for newer theories need no QCD factors."""
+    if theory.card.PTO < 2 or not is_older(theory.folder):
+        return
+    if names := [
+        cut.dataset.name
+        for cut in data
+        if not any(cfactor.startswith("QCD") for cfactor in cut.cfactors)
+        for table in find_recipe(theory.folder, cut.dataset, cut.variants)[0].tables[:1]
+        if cfactor_path(theory.folder, "QCD", table).is_file()
+    ]:
+        note_once(
+            f"{', '.join(names)}: the prediction is only NLO. For NNLO in theory {theory.card.ID}, "
+            "add QCD to cfac."
+        )
 
 
 def _cut(dataset: Dataset, card: Card, theories: list[TheoryCard]) -> Int[Array, "point"]:

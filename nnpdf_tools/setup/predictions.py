@@ -11,15 +11,17 @@ from nnpdf_tools.pdf.bases import PARTONS_TO_EVOLUTION
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.setup.inputs import CutDataset, InstalledTheory
 from nnpdf_tools.theory.observables import Observable, apply_operation, read_operands
+from nnpdf_tools.theory.older_layout import check_bins, find_recipe, is_older
 
 
 def read_observables(theory: InstalledTheory, cuts: list[CutDataset]) -> Iterator[Observable]:
     """Yield one dataset's tables at a time: all of them together would be gigabytes."""
     for cut in track("Reading FK tables", cuts):
-        name, recipe = cut.dataset.name, cut.dataset.recipe
-        assert recipe is not None, "tables were not looked up"
+        recipe, _ = find_recipe(theory.folder, cut.dataset, cut.variants)
         operands = read_operands(recipe, cut.cfactors, theory.folder, theory.card.Q0)
-        yield apply_operation(name, recipe.operation, operands, cut.kept)
+        if is_older(theory.folder):
+            check_bins(theory.folder, cut.dataset, recipe, operands)
+        yield apply_operation(cut.dataset.name, recipe.operation, operands, cut.kept)
 
 
 def predict_all(

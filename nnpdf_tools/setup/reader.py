@@ -89,8 +89,12 @@ class CachedReader:
         compute: Callable[[], object],
     ) -> Any:
         files = [member, info_path(member.parent)] if member else []
-        files += [f for c in cuts for f in table_files(c.dataset, c.cfactors, theory.folder)]
-        recipes = [(c.dataset.role, c.dataset.recipe, c.cfactors, c.kept) for c in cuts]
+        files += [
+            f for c in cuts for f in table_files(c.dataset, c.variants, c.cfactors, theory.folder)
+        ]
+        recipes = [
+            (c.dataset.role, c.dataset.size, c.dataset.recipe, c.cfactors, c.kept) for c in cuts
+        ]
         return self._cached([what, theory.card.Q0, bool(member), recipes], files, compute)
 
     def _cached(self, facts: object, files: list[Path], compute: Callable[[], object]) -> Any:

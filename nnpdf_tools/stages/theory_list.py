@@ -1,14 +1,17 @@
 """`nnpdf theory list`: show the theories, and what can be done with each."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 from nnpdf_tools.data.catalogue import Catalogue
+from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.theory_card import TheoryCard, theory_ids
 from nnpdf_tools.data.theory_support import Use, unsupported
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.evolution.choice import missing_for_evolution
 from nnpdf_tools.theory.locations import find_operator, find_theory, installed_theories, table_path
+from nnpdf_tools.theory.older_layout import find_recipe
 
 
 def list_theories(*, everything: bool = False) -> dict[str, Any]:
@@ -17,14 +20,10 @@ def list_theories(*, everything: bool = False) -> dict[str, Any]:
     Each has the datasets that it has tables for. `can` says whether it can be fitted, evolved and
     built, and `why_not` has the reasons.
     """
-    recipes = [(d.name, d.recipe) for d in Catalogue.default().datasets() if d.recipe]
+    datasets = Catalogue.default().datasets()
 
     def covered(folder: Path) -> set[str]:
-        return {
-            name
-            for name, recipe in recipes
-            if all(table_path(folder, table).is_file() for table in recipe.tables)
-        }
+        return {dataset.name for dataset in datasets if _has_tables(folder, dataset)}
 
     installed = installed_theories()
     others = [number for number in theory_ids() if everything and number not in installed]
@@ -39,6 +38,16 @@ def list_theories(*, everything: bool = False) -> dict[str, Any]:
             for theory_id, folder in [*installed.items(), *((number, None) for number in others)]
         ]
     }
+
+
+def _has_tables(folder: Path, dataset: Dataset) -> bool:
+    """Tell whether a theory has a dataset's tables, for any variant."""
+    for variants in [(), *((variant,) for variant in dataset.variants)]:
+        with suppress(InputError):
+            recipe, _ = find_recipe(folder, dataset, variants)
+            if all(table_path(folder, table).is_file() for table in recipe.tables):
+                return True
+    return False
 
 
 def _described(theory_id: int | str) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,15 @@ class FkTable:
         """Return the table with `count` bins of zeros put before its own."""
         empty = np.zeros((count, *self.weights.shape[1:]))
         return replace(self, weights=np.concatenate([empty, self.weights]))
+
+
+def check_initial_scale(path: Path, q0_squared: float | None, q0: float) -> None:
+    """Refuse a file whose Q0^2 is not that of its theory's Q0."""
+    if q0_squared is None or not np.isclose(q0_squared, q0**2, rtol=1e-6):
+        raise InputError(
+            f"{path} starts from Q0^2 = {q0_squared} GeV^2, but its theory's card has {q0**2:g}. "
+            "Install the tables of that theory."
+        )
 
 
 def joined(tables: Sequence[FkTable]) -> FkTable:

@@ -12,6 +12,8 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import EVOLUTION
 from nnpdf_tools.theory.fktable import FkTable, joined, weighted_sum
 from nnpdf_tools.theory.locations import cfactor_path, table_path
+from nnpdf_tools.theory.older_file import read_older_fktable
+from nnpdf_tools.theory.older_layout import is_older
 from nnpdf_tools.theory.pineappl_file import read_fktable
 
 # Every operation has the form (numerator - |subtracted|) / denominator, where each of the three
@@ -60,9 +62,10 @@ def read_operands(
     recipe: TableRecipe, cfactors: Sequence[str], theory_folder: Path, q0: float
 ) -> list[FkTable]:
     """Read one FK table for each operand of a dataset, with its factors and shifts applied."""
+    read_file = read_older_fktable if is_older(theory_folder) else read_fktable
 
     def read(name: str) -> FkTable:
-        table = read_fktable(table_path(theory_folder, name), q0)
+        table = read_file(table_path(theory_folder, name), q0)
         factor = np.full(len(table), recipe.conversion_factor * recipe.normalization.get(name, 1))
         for cfactor in cfactors:
             factor *= _read_cfactor(cfactor_path(theory_folder, cfactor, name), len(table))

@@ -22,7 +22,7 @@ from nnpdf_tools.console import silenced
 from nnpdf_tools.errors import InputError, StageError, Stopped
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_IDS
 from nnpdf_tools.storage.atomic import atomic_write
-from nnpdf_tools.theory.fktable import FkTable
+from nnpdf_tools.theory.fktable import FkTable, check_initial_scale
 
 _PROTON = 2212
 _NEUTRINO_KINDS = ("XSCHORUSCC", "XSNUTEVCC")
@@ -77,11 +77,7 @@ def read_fktable(path: Path, q0: float) -> FkTable:
             "by up to 6%. Run the same `nnpdf theory build` again, which remakes only such tables."
         )
     check_protons(path, table.convolutions)
-    if (scale := table.fac0()) is None or not np.isclose(scale, q0**2, rtol=1e-6):
-        raise InputError(
-            f"{path} starts from Q0^2 = {scale} GeV^2, but its theory's card has {q0**2:g}. "
-            "Install the tables of that theory."
-        )
+    check_initial_scale(path, table.fac0(), q0)
     return from_pineappl(table)
 
 

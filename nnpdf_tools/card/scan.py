@@ -169,10 +169,13 @@ class TrialSpecs(Section):
     """The card's `trial_specs`: fit replicas with the settings of a scan's best trials."""
 
     hyperscan: str
-    """The scan to take trials from: its run directory, or a `tries.json` of n3fit."""
+    """The scan to take trials from: its run directory, or the name, folder or `tries.json` of a
+    scan of n3fit."""
     thermalization: Annotated[Whole, Field(ge=0)] = 0
     """How many of the scan's first trials are left out."""
     number_of_trials: Annotated[Whole, Field(ge=1)] = 10
     """The largest number of trials to take. The replicas use them in turn."""
     override: dict[str, Any] = Field(default_factory=dict)
-    """Keys of `parameters` to set in every trial."""
+    """Keys of `parameters` to set in every trial. As in n3fit, it also takes `learning_rate`,
+    `clipnorm`, `initial` (of positivity), and one name as `optimizer` or
+    `activation_per_layer`."""

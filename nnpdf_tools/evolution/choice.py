@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.data.theory_support import check_theory
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, how_to_fetch
 from nnpdf_tools.evolution.coupling import lowest_scale
 from nnpdf_tools.evolution.numba_mode import without_numba
 
@@ -25,8 +25,8 @@ def missing_for_evolution(theory: TheoryCard, operator: Path | None) -> str:
     return " and ".join(cure for cure in cures if cures[cure] and theory.has_kernels_of_eko)
 
 
-def check_evolvable(theory: TheoryCard, operator: Path | None) -> None:
-    """Refuse a theory that cannot be evolved here as its FK tables were."""
+def check_evolvable(theory: TheoryCard, operator: Path | None, card: Path | None = None) -> None:
+    """Refuse a theory that cannot be evolved here as its FK tables were. `card` has named it."""
     check_theory(theory, "evolve")
     if theory.has_kernels_of_eko and isinstance(theory.ID, str):
         raise InputError(
@@ -36,7 +36,7 @@ def check_evolvable(theory: TheoryCard, operator: Path | None) -> None:
     if cure := missing_for_evolution(theory, operator):
         raise InputError(
             f"Theory {theory.ID} has eko's own N3LO splitting functions, so only NNPDF's operator "
-            f"can evolve it. First {cure}."
+            f"can evolve it. First {cure}." + f" {how_to_fetch(card)}" * bool(card and not operator)
         )
 
 

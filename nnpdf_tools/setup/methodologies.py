@@ -9,10 +9,28 @@ from nnpdf_tools.card.loader import validation_errors
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import TrialSpecs
 from nnpdf_tools.console import note_once
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, missing_input
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.trials import read_trials, select_trials
+from nnpdf_tools.storage.home import user_path
+from nnpdf_tools.storage.n3fit_profile import input_folders
+
+TRIES = Path("nnfit/replica_1/tries.json")  # the only trials of a scan that n3fit takes
+_FINISHED = 2  # the state of a trial in hyperopt
+# With the optimiser and positivity.initial, these are all that n3fit takes from a trial.
+_FROM_A_TRIAL = (
+    "nodes_per_layer", "activation_per_layer", "initializer", "layer_type", "dropout", "epochs",
+    "stopping_patience",
+)  # fmt: skip
+_IN_SECTION = {"learning_rate": "optimizer", "clipnorm": "optimizer", "initial": "positivity"}
+_NEVER_READ = (
+    "multiplier",
+    "stopping_epochs",
+    "number_of_layers",
+)  # though n3fit's trials have them
+
+Settings = dict[str, Any]
 
 
 def select_methodologies(run: Run) -> list[Parameters]:
@@ -20,15 +38,19 @@ def select_methodologies(run: Run) -> list[Parameters]:
     card, specs = run.card, run.card.trial_specs
     if specs is None:
         return []
-    trials = _from_n3fit(specs) if Path(specs.hyperscan).is_file() else _from_our_scan(specs)
+    scan = find_scan(specs.hyperscan)
+    trials = _from_n3fit(scan, specs) if scan.is_file() else _from_our_scan(scan, specs)
     if not trials:
         raise InputError(f"{specs.hyperscan} has no good trial. Lower trial_specs.thermalization.")
     if len(trials) < specs.number_of_trials:
         note_once(f"only {len(trials)} trials of {specs.hyperscan} are selected.")
-    if replaced := [key for key in card.parameters.model_fields_set if key in trials[0]]:
-        note_once(f"the trials replace what they set of parameters: {', '.join(sorted(replaced))}.")
+    given = card.parameters.model_dump(exclude_unset=True)
+    if replaced := sorted(_dotted_keys(given) & _dotted_keys(trials[0])):
+        note_once(f"the trials replace what they set of parameters: {', '.join(replaced)}.")
+    for key in specs.override.keys() & _NEVER_READ:
+        note_once(f"trial_specs.override.{key} has no effect, as in n3fit.")
     with validation_errors(Parameters, f"{run.source}, trial_specs"):
-        chosen = [card.parameters.changed(trial, specs.override) for trial in trials]
+        chosen = [card.parameters.changed(*_changes(trial, specs.override)) for trial in trials]
     try:
         for parameters in chosen:
             card.fitting.check(parameters)
@@ -37,43 +59,84 @@ def select_methodologies(run: Run) -> list[Parameters]:
     return chosen
 
 
-def _from_our_scan(specs: TrialSpecs) -> list[dict[str, Any]]:
-    trials = read_trials(RunDirectory(Path(specs.hyperscan)))
-    if not trials:
-        raise InputError(
-            f"{specs.hyperscan} is neither a run with a scan nor a tries.json. "
-            "Correct trial_specs.hyperscan."
-        )
-    chosen = select_trials(trials[specs.thermalization :], specs.number_of_trials)
-    return [trial["parameters"] for trial in chosen]
+def find_scan(name: str) -> Path:
+    """Return a run with a scan, or a tries.json of n3fit. `name` is a path, or a scan's name."""
+    if (path := user_path(name)).is_file() or RunDirectory(path).trials():
+        return path
+    folders = input_folders("hyperscan")
+    if tries := installed_scan(name, [Path(), *folders]):
+        return tries
+    raise missing_input(
+        "hyperscan",
+        name,
+        f"{name} is neither a run with a scan nor a tries.json, and no folder of that name has "
+        f"{TRIES} here or in {', '.join(map(str, folders))}.",
+        "Correct trial_specs.hyperscan.",
+    )
 
 
-def _from_n3fit(specs: TrialSpecs) -> list[dict[str, Any]]:
+def installed_scan(name: str, folders: list[Path]) -> Path | None:
+    """Return the tries.json of the first scan of n3fit that has this name in these folders."""
+    return next(filter(Path.is_file, (f / user_path(name) / TRIES for f in folders)), None)
+
+
+def _dotted_keys(settings: Settings) -> set[str]:
+    sections = {key: value for key, value in settings.items() if isinstance(value, dict)}
+    inner = {f"{name}.{key}" for name, section in sections.items() for key in section}
+    return settings.keys() - sections.keys() | inner
+
+
+def _changes(trial: Settings, override: Settings) -> list[Settings]:
+    """Return the changes that a trial and the overrides make to `parameters`, in turn.
+
+    n3fit's trials and overrides have one activation for all the hidden layers. Its overrides are
+    flat, so a new `optimizer` keeps the trial's rate.
+    """
+    own = {key: value for key, value in override.items() if key not in (*_IN_SECTION, *_NEVER_READ)}
+    if isinstance(name := own.get("optimizer"), str):
+        own["optimizer"] = trial.get("optimizer", {}) | {"optimizer_name": name}
+    flat = [{_IN_SECTION[key]: {key: override[key]}} for key in _IN_SECTION if key in override]
+    nodes, activation = ((trial | own).get(f"{key}_per_layer") for key in ("nodes", "activation"))
+    if isinstance(activation, str) and isinstance(nodes, list | tuple):
+        own["activation_per_layer"] = [activation] * (len(nodes) - 1) + ["linear"]
+    return [trial, own, *flat]
+
+
+def _from_our_scan(folder: Path, specs: TrialSpecs) -> list[Settings]:
+    trials = read_trials(RunDirectory(folder))[specs.thermalization :]
+    return [trial["parameters"] for trial in select_trials(trials, specs.number_of_trials)]
+
+
+def _from_n3fit(path: Path, specs: TrialSpecs) -> list[Settings]:
+    """Choose as n3fit does: of the finished trials after the first, those of lowest loss."""
     try:
-        trials = json.loads(Path(specs.hyperscan).read_bytes())[specs.thermalization :]
-        good = [trial for trial in trials if trial["result"].get("status") == "ok"]
-        good = [trial for trial in good if isfinite(_loss(trial))]
-        good.sort(key=_loss)
-        return [_n3fit_settings(t["misc"]["space_vals"]) for t in good[: specs.number_of_trials]]
+        trials = [
+            t for t in json.loads(path.read_bytes()) if t.get("state", _FINISHED) == _FINISHED
+        ]
+        scored = (trial for trial in trials[specs.thermalization :] if isfinite(_loss(trial)))
+        best = sorted(scored, key=_loss)[: specs.number_of_trials]
+        if failed := sum(trial["result"].get("status") != "ok" for trial in best):
+            note_once(
+                f"of the trials with the lowest losses in {specs.hyperscan}, {failed} had failed. "
+                "They are taken, as in n3fit."
+            )
+        return [_n3fit_settings(trial["misc"]["space_vals"]) for trial in best]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{specs.hyperscan} is not a tries.json of n3fit ({error!r}). "
-            "Correct trial_specs.hyperscan."
+            f"{path} is not a tries.json of n3fit ({error!r}). Correct trial_specs.hyperscan."
         ) from None
 
 
 def _loss(trial: dict[str, Any]) -> float:
-    return nan if (loss := trial["result"]["loss"]) is None else float(loss)
+    return nan if (loss := trial["result"].get("loss")) is None else float(loss)
 
 
-def _n3fit_settings(values: dict[str, Any]) -> dict[str, Any]:
-    """Convert an n3fit trial to `parameters`, dropping the keys that only n3fit has.
-
-    n3fit may store one activation for all the hidden layers.
-    """
+def _n3fit_settings(values: dict[str, Any]) -> Settings:
+    """Return what n3fit takes from a trial. The rest of the scan's `parameters` does not count."""
     values = values.get("parameters", values)
-    settings = {key: value for key, value in values.items() if key in Parameters.model_fields}
-    if isinstance(activation := settings["activation_per_layer"], str):
-        hidden = len(settings["nodes_per_layer"]) - 1
-        settings["activation_per_layer"] = [activation] * hidden + ["linear"]
-    return settings
+    optimizer = values["optimizer"]
+    return {key: values[key] for key in _FROM_A_TRIAL if key in values} | {
+        "nodes_per_layer": values["nodes_per_layer"],
+        "optimizer": optimizer if isinstance(optimizer, dict) else {"optimizer_name": optimizer},
+        "positivity": {"initial": (values.get("positivity") or {}).get("initial")},
+    }

@@ -1,150 +1,175 @@
-"""`nnpdf get`: install a theory, an evolution operator or a PDF set. Nothing else goes online."""
+"""`nnpdf get`: install what a card lacks, or one input by its name. Nothing else goes online."""
 
-import errno
-import json
-import lzma
 import os
-import re
-import shutil
-import tarfile
-import zlib
-from collections.abc import Iterator
-from http.client import HTTPException
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
-from urllib.parse import quote
-from urllib.request import urlopen
+from typing import Any
 
-from nnpdf_tools.console import progress
-from nnpdf_tools.errors import InputError, StageError, check_choice
-from nnpdf_tools.pdf.reading import info_path
-from nnpdf_tools.rundir.opening import PathLike
-from nnpdf_tools.storage.atomic import atomic_write
-from nnpdf_tools.storage.home import install_folder, user_path
+from nnpdf_tools.console import notice
+from nnpdf_tools.errors import (
+    ErrorCollector,
+    FailedWithResult,
+    InputError,
+    StageError,
+    check_choice,
+    is_plain_name,
+)
+from nnpdf_tools.rundir.opening import PathLike, locate_run
+from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.inputs import find_pdf
+from nnpdf_tools.setup.installing import Resource, install_archive, install_offered, not_downloaded
+from nnpdf_tools.setup.loaded_weights import find_loaded_weights
+from nnpdf_tools.setup.methodologies import find_scan
+from nnpdf_tools.storage.home import user_path
+from nnpdf_tools.storage.n3fit_profile import find_user_covariance
+from nnpdf_tools.storage.servers import Offer, Servers, bytes_kept
+from nnpdf_tools.theory.locations import find_operator, find_theory, find_theory_folder
+from nnpdf_tools.theory.scale_variations import centre_of_variation, varied_theories
 
-_TIMEOUT = 30  # seconds
-_CHUNK = 2**20
-# A wrong checksum has no errno. The others come from entries of the archive that clash.
-_FAULTS_OF_AN_ARCHIVE = (None, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOENT, errno.ELOOP)
-
-
-class Kind(NamedTuple):
-    """A kind of download: its local folder, its files' prefix, its index file and its servers."""
-
-    folder: str
-    prefix: str
-    listing: str
-    servers: tuple[str, ...]
-
-
-_NIKHEF, _CERN = "https://nnpdf.nikhef.nl/nnpdf", "https://nnpdf.web.cern.ch/nnpdf"
-KINDS = {
-    "theory": Kind(
-        "theories",
-        "theory_",
-        "theorydata.json",
-        (f"{_NIKHEF}/theories", f"{_CERN}/tables", f"{_CERN}/tables_box"),
-    ),
-    "eko": Kind("ekos", "eko_", "ekodata.json", (f"{_NIKHEF}/ekos", f"{_CERN}/ekos")),
-    "pdf": Kind(
-        "LHAPDF",
-        "",
-        "pdfdata.json",
-        ("https://lhapdfsets.web.cern.ch/lhapdfsets/current", "https://data.nnpdf.science/pdfs"),
-    ),
-}
+KINDS = ("theory", "eko", "pdf", "fit", "hyperscan")
 
 
-def get(kind: str, name: str | int, source: PathLike | None = None) -> dict[str, Any]:
-    """Install a "theory", an "eko" or a "pdf", from NNPDF's servers or from `source`.
+def get(
+    kind: PathLike,
+    name: str | int | None = None,
+    source: PathLike | None = None,
+    *,
+    dry_run: bool = False,
+) -> dict[str, Any]:
+    """Install all that a card lacks, as `get("card.yml")`, or one input, as `get("theory", 700)`.
 
-    `source` is a server or a local archive. What is installed already is never replaced.
+    The kinds are "theory", "eko", "pdf", "fit" and "hyperscan". `source` is a server to take in
+    place of the profile's, or a local archive. With `dry_run`, only the sizes are looked up.
     """
-    check_choice("kind", kind, list(KINDS))
-    name, source = str(name), None if source is None else os.fspath(source)
-    if not re.fullmatch(r"[A-Za-z0-9][\w.+-]{0,199}", name, re.ASCII):
+    source = None if source is None else os.fspath(source)
+    is_archive = source is not None and not source.startswith(("http://", "https://"))
+    if name is None:
+        if str(kind).lower() in KINDS and not Path(kind).exists():
+            raise InputError(f"Say which {kind}: `nnpdf get {kind} NAME`.")
+        if is_archive:
+            raise InputError(f"--from {source} is not an http(s) address, which a card needs.")
+        return _get_for_card(locate_run(user_path(kind)), Servers(source), dry_run)
+    resource = _named(str(kind).lower(), str(name))
+    if source and is_archive:
+        return _get_from_archive(resource, user_path(source), dry_run)
+    if found := resource.find():
+        return {"path": str(found), "installed": False, "downloads": []}
+    downloads, failures = _fetch([resource], Servers(source), dry_run)
+    if failures:
+        raise failures[0]
+    return {"path": downloads[0]["path"], "installed": not dry_run, "downloads": downloads}
+
+
+def _named(kind: str, name: str) -> Resource:
+    check_choice("kind", kind, KINDS)
+    if not is_plain_name(name):
         raise InputError(f"{name!r} is not the name of a {kind}. Use letters, digits and _.+-")
-    is_number = kind != "pdf" and name.replace("_", "").isdecimal()
-    stem = KINDS[kind].prefix + (name.replace("_", "") if is_number else name)
-    target = install_folder(KINDS[kind].folder) / (f"{stem}.tar" if kind == "eko" else stem)
-    if not (was_there := target.exists()):
-        with atomic_write(target) as draft, TemporaryDirectory(dir=draft.parent) as scratch:
-            archive = Path(scratch, "archive")
-            if source is None or source.startswith(("http://", "https://")):
-                _download(KINDS[kind], stem, source, archive)
-            elif not (archive := user_path(source)).is_file():
-                raise InputError(f"--from {source} is neither a file nor an http(s) address.")
-            _unpack(kind, archive, source or "the download", Path(scratch, "content"), draft)
-    return {"path": str(target), "installed": not was_there}
+    is_number = kind in ("theory", "eko") and name.replace("_", "").isdecimal()
+    return Resource(kind, str(int(name.replace("_", ""))) if is_number else name)
 
 
-def _download(kind: Kind, stem: str, server: str | None, path: Path) -> None:
-    problems: list[str] = []
-    for url in _candidates(kind, stem, [server] if server else kind.servers, problems):
+def _get_from_archive(resource: Resource, archive: Path, dry_run: bool) -> dict[str, Any]:
+    if not archive.is_file():
+        raise InputError(f"--from {archive} is neither a file nor an http(s) address.")
+    if dry_run:
+        raise InputError(f"--dry-run gives the sizes of downloads, but {archive} is here. Drop it.")
+    if not (was_there := resource.target().exists()):
+        install_archive(resource, archive)
+    return {"path": str(resource.target()), "installed": not was_there, "downloads": []}
+
+
+def _get_for_card(run: Run, servers: Servers, dry_run: bool) -> dict[str, Any]:
+    lacking, faults = _lacking(run)
+    downloads, failures = _fetch(lacking, servers, dry_run)
+    result = {"card": str(run.source), "downloads": downloads}
+    if failures:
+        raise FailedWithResult("\n".join([*map(str, failures), *faults.problems]), result)
+    faults.raise_if_any(f"{run.source} lacks what no download can give")
+    return result
+
+
+def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
+    """Look up the card's inputs as the set-up does. Return those to fetch, and any other faults."""
+    card, errors = run.card, ErrorCollector()
+    config, closure, own_id = card.theorycovmatconfig, card.closure, card.theory.theoryid
+    varied = (config and errors.attempt(varied_theories, config, own_id)) or {}
+    for theory in filter(None, [own_id, closure and closure.faketheoryid, *varied.values()]):
+        # The set-up builds the variations of a theory that was built here.
+        if not centre_of_variation(str(theory)):
+            errors.attempt(find_theory_folder, theory)
+    errors.attempt(find_loaded_weights, card)
+    for name in (closure.fakepdf if closure else card.datacuts.t0pdfset, config and config.pdf):
+        if name and str(name).lower() != "auto":
+            errors.attempt(find_pdf, run, name)
+    if card.trial_specs:
+        errors.attempt(find_scan, card.trial_specs.hyperscan)
+    if (config := card.theorycovmatconfig) and config.user_covmat_path:
+        errors.attempt(find_user_covariance, config.user_covmat_path)
+    lacking = [Resource(error.kind, error.name) for error in errors.not_installed]
+    own = ErrorCollector().attempt(find_theory, own_id)  # an older one brings its card along
+    if own and isinstance(own.ID, int) and own.has_kernels_of_eko and not find_operator(own):
+        lacking.append(Resource("eko", str(own.ID)))
+    faults, fetched = ErrorCollector(), {*map(str, errors.not_installed)}
+    faults.problems = [problem for problem in errors.problems if problem not in fetched]
+    in_fits = {Resource("pdf", fit.name) for fit in lacking if fit.kind == "fit"}
+    return [resource for resource in dict.fromkeys(lacking) if resource not in in_fits], faults
+
+
+def _fetch(
+    resources: list[Resource], servers: Servers, dry_run: bool
+) -> tuple[list[dict[str, Any]], list[StageError]]:
+    """Print the size of each download, and then do them. One that fails does not stop the rest."""
+    downloads, waiting = {}, []
+    unavailable: dict[tuple[str, ...], list[Resource]] = {}  # by what the servers said
+    for resource in resources:
+        problems: list[str] = []
+        offers = servers.offers(resource.kind, resource.stem, problems)
+        if offer := next(offers, None):
+            downloads[resource] = _describe(resource, offer)
+            waiting.append((resource, chain([offer], offers), problems))
+        else:
+            unavailable.setdefault(tuple(problems), []).append(resource)
+    failures = [not_downloaded(some, reasons) for reasons, some in unavailable.items()]
+    if downloads:
+        notice(_sizes([*downloads.values()]))
+    for resource, remaining, problems in [] if dry_run else waiting:
         try:
-            with urlopen(url, timeout=_TIMEOUT) as response, path.open("wb") as file:
-                size = int(response.headers.get("Content-Length") or 0)
-                with progress(f"Downloading {stem}, in MiB", size // _CHUNK + 1) as show:
-                    while chunk := response.read(_CHUNK):
-                        file.write(chunk)
-                        show(file.tell() // _CHUNK + (file.tell() == size))
-                if file.tell() >= size:
-                    return
-                problems.append(f"{url}: the download was cut short")
-        except (OSError, HTTPException, ValueError) as error:
-            problems.append(f"{url}: {getattr(error, 'reason', error)}")
-    raise StageError(
-        "\n  - ".join([f"{stem} could not be downloaded:", *problems])
-        + "\nCheck the name and the network, or fetch it elsewhere and use --from ARCHIVE."
-    )
+            offer = install_offered(resource, remaining, problems)
+            path = str(resource.find())
+            downloads[resource] |= {"url": offer.url, "bytes": offer.size, "path": path}
+            downloads[resource]["installed"] = True
+        except StageError as error:
+            failures.append(error)
+    return [*downloads.values()], failures
 
 
-def _candidates(kind: Kind, stem: str, servers: Any, problems: list[str]) -> Iterator[str]:
-    for server in (address.rstrip("/") for address in servers):
-        try:
-            with urlopen(f"{server}/{kind.listing}", timeout=_TIMEOUT) as response:
-                files = [name for name in json.load(response)["files"] if _is_of(stem, name)]
-            problems += [] if files else [f"{server} does not have it"]
-        except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
-            files = [] if kind.prefix else [f"{stem}.tar.gz"]  # LHAPDF's server has no index
-            problems += [] if files else [f"{server}: {getattr(error, 'reason', error)}"]
-        yield from (f"{server}/{quote(name)}" for name in files)
+def _describe(resource: Resource, offer: Offer) -> dict[str, Any]:
+    target = resource.target(offer)
+    return {
+        "kind": resource.kind,
+        "name": resource.name,
+        "url": offer.url,
+        "bytes": offer.size,
+        "bytes_kept": bytes_kept(offer, target),
+        "path": str(target),
+        "installed": False,
+    }
 
 
-def _is_of(stem: str, file: str) -> bool:
-    return bool(re.fullmatch(re.escape(stem) + r"\.(tgz|tar(\.\w+)?)", file))
+def _sizes(downloads: list[dict[str, Any]]) -> str:
+    names = [f"{entry['kind']} {entry['name']}" for entry in downloads]
+    lines = [
+        f"  {name:{max(map(len, names))}}  {_size(entry['bytes']):>9}  {entry['url']}"
+        + (f"  ({_size(entry['bytes_kept'])} are here already)" if entry["bytes_kept"] else "")
+        for name, entry in zip(names, downloads, strict=True)
+    ]
+    left = [entry["bytes"] - entry["bytes_kept"] for entry in downloads if entry["bytes"]]
+    total = "at least " * (len(left) < len(lines)) + _size(sum(left))
+    return "\n".join([f"To download, {total}:", *lines])
 
 
-def _unpack(kind: str, archive: Path, origin: str, scratch: Path, draft: Path) -> None:
-    try:
-        with tarfile.open(archive) as tar:
-            names = [Path(name).name for name in tar.getnames()]
-            tar.fileobj.seek(tar.offset)
-            if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise EOFError("it has no end marker")
-            while tar.fileobj.read(_CHUNK):  # the checksum of a compressed archive comes last
-                pass
-            if kind != "eko":
-                tar.extractall(scratch, filter="data")  # nothing may land or point outside
-    except (tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in _FAULTS_OF_AN_ARCHIVE:
-            raise
-        cause = str(error).splitlines()[0].rstrip(":")  # tarfile adds a line for each compression
-        raise InputError(
-            f"{origin} is not a whole and safe archive ({cause}). Fetch it again."
-        ) from None
-    content = scratch / draft.name
-    if kind == "eko" and {"theory.yaml", "operator.yaml", "metadata.yaml"} <= set(names):
-        shutil.copyfile(archive, draft)
-    elif (content / "fastkernel" if kind == "theory" else info_path(content)).exists():
-        for link in filter(Path.is_symlink, [content, *content.rglob("*")]):
-            if link == content or not (
-                link.exists() and link.resolve().is_relative_to(content.resolve())
-            ):
-                raise InputError(
-                    f"{origin} has a link, {link.name}, to what is not in {draft.name}."
-                )
-        content.rename(draft)
-    else:
-        raise InputError(f"{origin} does not hold the {kind} {draft.name}. Check the name.")
+def _size(count: int | None) -> str:
+    if count is None:
+        return "unknown"
+    unit, factor = ("GB", 1e9) if count >= 1e9 else ("MB", 1e6) if count >= 1e6 else ("kB", 1e3)
+    return f"{count / factor:.1f} {unit}"

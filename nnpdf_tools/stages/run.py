@@ -56,4 +56,4 @@ def _check_evolvable(run: Run) -> None:
     if not run.files.evolved_ids() and (
         theory := ErrorCollector().attempt(find_theory, run.card.theory.theoryid)
     ):  # the set-up reports a missing theory, with all else that is missing
-        check_evolvable(theory, find_operator(theory))
+        check_evolvable(theory, find_operator(theory), run.source)

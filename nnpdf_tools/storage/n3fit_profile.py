@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from nnpdf_tools.console import note_once
-from nnpdf_tools.errors import InputError
+from nnpdf_tools.errors import InputError, NotInstalled
 from nnpdf_tools.storage.home import environment_shares, install_folder, user_path
 
 _NIKHEF, _CERN = "https://nnpdf.nikhef.nl/nnpdf", "https://nnpdf.web.cern.ch/nnpdf"
@@ -68,6 +68,20 @@ def input_folders(kind: str) -> list[Path]:
 def fit_folders() -> list[Path]:
     """Return the folders in which n3fit's fits lie, each under its name."""
     return input_folders("results")
+
+
+def find_user_covariance(name: str) -> Path:
+    """Return the file of `user_covmat_path`: in the working directory, or else in vp-cache.
+
+    n3fit keeps there what it has fetched from validphys's reports.
+    """
+    path = user_path(name)
+    may_be_remote = not path.is_absolute() and ".." not in path.parts and bool(path.parts)
+    folders = input_folders("validphys_cache") if may_be_remote else []
+    if found := next(filter(Path.is_file, [path, *(folder / path for folder in folders)]), None):
+        return found
+    message = f"{path} is not a file. Correct user_covmat_path."
+    raise NotInstalled(message, "file", str(path)) if may_be_remote else InputError(message)
 
 
 def _profile() -> dict[str, Any]:

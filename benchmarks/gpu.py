@@ -21,8 +21,9 @@ set_environment()
 
 import numpy as np
 
+from nnpdf_tools.card.data import DatasetInput
 from nnpdf_tools.card.loader import load_card
-from nnpdf_tools.card.schema import Card, DatasetInput
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import correlated_points
 from nnpdf_tools.data.fitted import combine

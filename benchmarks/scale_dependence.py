@@ -13,7 +13,7 @@ import numpy as np
 import yaml
 from timing import command
 
-from nnpdf_tools.theory.scale_variations import scale_covariance
+from nnpdf_tools.theory.prescriptions import CENTRE, prescribed_covariance
 
 CARD = Path(__file__).parents[1] / "cards/dis.yml"
 SCALES = {"-": 0.5, "0": 1, "+": 2}
@@ -58,7 +58,9 @@ def main(pdf: str, folder: Path, ranks: int) -> None:
         cells = [f"{np.median(s):.2%} ({np.quantile(s, 0.9):.1%})" for s in sizes]
         print(f"| {name} | {' | '.join(cells)} |")
     step, varied = central["NNLO"] - central["NLO"], np.array(list(shifts["NLO"].values()))
-    sigma = np.sqrt(np.diag(scale_covariance(["7 point"], shifts["NLO"], np.zeros(len(step)))))
+    zero = np.zeros(len(step))
+    matrix = prescribed_covariance(["7 point"], shifts["NLO"] | {CENTRE: zero}, zero)
+    sigma = np.sqrt(np.diag(matrix))
     within = (varied.min(axis=0).clip(max=0) <= step) & (step <= varied.max(axis=0).clip(min=0))
     print(f"Of {len(step)} points, NNLO is within NLO's 7-point envelope at {within.mean():.0%},")
     print(f"and within one sigma of its 7-point covariance at {(abs(step) <= sigma).mean():.0%}.")

@@ -21,11 +21,14 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
     ast.Pow: math.pow,  # on floats, so that a tower of powers overflows at once
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
     ast.Not: operator.not_,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -61,6 +64,15 @@ def _formula(node: ast.expr) -> Formula:
             return _applied(_FUNCTIONS[name], argument)
         case ast.BoolOp(op=op, values=values):
             return _joined(all if isinstance(op, ast.And) else any, list(map(_formula, values)))
+        case ast.IfExp(test=test, body=body, orelse=orelse):
+            condition, first, second = map(_formula, (test, body, orelse))
+            return lambda variables: (first if condition(variables) else second)(variables)
+        case ast.Compare(
+            left=left,
+            ops=[ast.In() | ast.NotIn() as op],
+            comparators=[ast.List(elts=values) | ast.Tuple(elts=values) | ast.Set(elts=values)],
+        ):
+            return _applied(lambda x, *among: (x in among) == isinstance(op, ast.In), left, *values)
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(
             type(op) in _OPERATORS for op in ops
         ):
@@ -70,8 +82,8 @@ def _formula(node: ast.expr) -> Formula:
             links = zip(ops, [left, *rest], rest, strict=False)
             return _joined(all, [_applied(_OPERATORS[type(op)], a, b) for op, a, b in links])
     raise ValueError(
-        f"cannot contain {ast.unparse(node)!r}: use numbers, variables, + - * / % **, "
-        f"comparisons, and, or, not, {', '.join(_FUNCTIONS)}"
+        f"cannot contain {ast.unparse(node)!r}: use numbers, variables, + - * / // % **, "
+        f"comparisons, in, and, or, not, if, else, {', '.join(_FUNCTIONS)}"
     )
 
 

@@ -13,12 +13,13 @@ BASES = {
     "EVOL": (*_LIGHT_COMPONENTS, "t15"),
     "NN31IC": (*_LIGHT_COMPONENTS, "cp"),
     "NN31PC": _LIGHT_COMPONENTS,
+    "PDF4LHC20": ("sng", "g", "v", "v3", "t3", "t8"),
     "CCBAR_ASYMM": (*_LIGHT_COMPONENTS, "t15", "v15"),
     "FLAVOUR": (*_LIGHT_PARTONS, "c"),
     "FLAVOURPC": _LIGHT_PARTONS,
     "CCBAR_ASYMM_FLAVOUR": (*_LIGHT_PARTONS, "c", "cbar"),
 }
-# Every other basis is a rotation of EVOL, NN31PC or CCBAR_ASYMM: parts of the evolution basis.
+# Every other basis is a rotation of one of the rest, which are parts of the evolution basis.
 _EVOLUTION_BASIS_OF = {"NN31IC": "EVOL", "FLAVOUR": "EVOL", "FLAVOURPC": "NN31PC"}
 _EVOLUTION_BASIS_OF["CCBAR_ASYMM_FLAVOUR"] = "CCBAR_ASYMM"
 _SUM_RULES = ("ALL", "MSR", "VSR", "ALLBUTCSR", "NONE")
@@ -42,16 +43,16 @@ class BasisFlavour(Section):
     """The range from which each replica draws alpha, of the factor x^(1 - alpha)."""
     largex: Range | None = None
     """The range from which each replica draws beta, of the factor (1 - x)^beta. Required, except
-    with `feature_scaling_points`."""
+    with `feature_scaling_points`, where it is left out or `[0, 0]`."""
     trainable: bool = True
     """Train alpha and beta too, within their ranges."""
 
     @field_validator("largex")
     @classmethod
-    def _vanishes_at_one(cls, limits: tuple[float, float]) -> tuple[float, float]:
-        if limits and (limits[0] < 0 or limits[1] == 0):
+    def _vanishes_at_one(cls, limits: tuple[float, float] | None) -> tuple[float, float] | None:
+        if limits and limits[0] < 0:
             raise ValueError("must be positive, so that the PDF vanishes at x = 1")
-        return limits
+        return None if limits == (0, 0) else limits
 
 
 class Fitting(Section):
@@ -106,7 +107,7 @@ class Fitting(Section):
         is_scaled = parameters.feature_scaling_points is not None
         for entry in self.basis:
             if is_scaled != (entry.largex is None):
-                cure = "no largex, with feature_scaling_points" if is_scaled else "a largex"
+                cure = "no largex, with feature_scaling_points" if is_scaled else "a largex above 0"
                 raise ValueError(f"needs {entry.fl} of fitting.basis to have {cure}")
             if entry.trainable and parameters.is_genetic:
                 raise ValueError(f"needs {entry.fl} of fitting.basis to be trainable: false for GA")

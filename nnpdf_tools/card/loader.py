@@ -10,16 +10,13 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from nnpdf_tools.card.schema import Card
+from nnpdf_tools.card.schema import OTHER_FITS, Card
 from nnpdf_tools.card.values import Section
 from nnpdf_tools.errors import InputError, suggestion
 
 MAX_BYTES = 2**20
 _MAX_VALUES = 200_000
 _MAX_ERRORS_SHOWN = 10
-
-# n3fit's keys for what is not fitted here, so that they are not mistaken for typing errors.
-_OTHER_FITS = {"fiatlux": "QED", "positivity_bound": "polarised", "unpolarized_bc": "polarised"}
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -32,6 +29,24 @@ class _TextLoader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in kinds if tag.endswith((":null", ":merge"))]
         for first, kinds in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def __init__(self, stream: bytes | str) -> None:
+        super().__init__(stream)
+        self.anchored: dict[str, str] = {}  # the key at the top under which each anchor stands
+        self.lending: set[str] = set()  # the keys at the top whose anchors other keys use
+        self._path: list[Any] = []
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._path.append(index)
+        event = self.peek_event()
+        if event.anchor and isinstance(top := [*self._path, None][1], yaml.ScalarNode):
+            if not isinstance(event, yaml.AliasEvent):
+                self.anchored[event.anchor] = top.value
+            elif (owner := self.anchored.get(event.anchor, top.value)) != top.value:
+                self.lending.add(str(owner))
+        node = super().compose_node(parent, index)
+        self._path.pop()
+        return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
@@ -92,7 +107,7 @@ def load[S: Section](schema: type[S], path: Path) -> S:
 def parse[S: Section](schema: type[S], text: bytes | str, source: str) -> S:
     """Validate YAML text against a schema. Error messages call it `source`."""
     try:
-        document = yaml.load(text, _TextLoader)
+        document = (loader := _TextLoader(text)).get_single_data()
     except yaml.MarkedYAMLError as error:
         raise InputError(f"{source}{_line(error)}: not valid YAML: {error.problem}.") from None
     except yaml.reader.ReaderError as error:
@@ -102,7 +117,13 @@ def parse[S: Section](schema: type[S], text: bytes | str, source: str) -> S:
     except RecursionError:
         raise InputError(f"{source} is not a card: it is nested too deeply.") from None
     with validation_errors(schema, source):
-        return schema.model_validate(document)
+        return schema.model_validate(document, context={"anchors": _spare_keys(loader)})
+
+
+def _spare_keys(loader: _TextLoader) -> set[str]:
+    """Return the keys that may be there only to hold anchors, and not be typing errors."""
+    holding = loader.anchored.values()
+    return loader.lending | {key for key in holding if not suggestion(key, Card.model_fields)}
 
 
 @contextmanager
@@ -142,12 +163,11 @@ def _explain(schema: type[Section], error: ErrorDetails) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
     key = "".join(steps).lstrip(".") or "the card"
     match error["type"]:
-        case "extra_forbidden" if error["loc"][-1] in _OTHER_FITS:
-            kind = _OTHER_FITS[str(error["loc"][-1])]
+        case "extra_forbidden" if error["loc"][-1] in OTHER_FITS:
+            kind = OTHER_FITS[str(error["loc"][-1])]
             return f"{key} is for {kind} fits, which are not supported. Use n3fit for them."
         case "extra_forbidden":
-            hint = suggestion(str(error["loc"][-1]), _keys_beside(schema, error["loc"]))
-            return f"{key} is not a known key.{hint or ' Remove it.'}"
+            return f"{key} is not a known key.{_advice(schema, error['loc'])}"
         case "missing":
             return f"{key} is missing. Add it."
         case "value_error":
@@ -162,12 +182,23 @@ def _explain(schema: type[Section], error: ErrorDetails) -> str:
     return f"{key}{given}: {error['msg'].replace('Input should', 'it must')}."
 
 
-def _keys_beside(section: type[Section], location: tuple[int | str, ...]) -> list[str]:
-    """Return the keys of the section that holds this location."""
-    for step in location[:-1]:
-        if isinstance(step, str):
-            inner: Any = section.model_fields[step].annotation
-            while get_args(inner):
-                inner = get_args(inner)[0]
-            section = inner
-    return list(section.model_fields)
+def _advice(schema: type[Section], location: tuple[int | str, ...]) -> str:
+    """Say what an unknown key may stand for. Deleting it could change the fit, so never say so."""
+    *sections, key = (step for step in location if isinstance(step, str))
+    known = list(_paths(schema))
+    if homes := [path for path in known if path[-1] == key]:
+        return f" Did you mean {' or '.join(map('.'.join, homes[:3]))}?"
+    hint = suggestion(key, (path[-1] for path in known if list(path[:-1]) == sections))
+    hint = hint or suggestion(key, (path[-1] for path in known))
+    return hint or " Correct its name, or put a # before it if it is only a remark."
+
+
+def _paths(section: type[Section]) -> Iterator[tuple[str, ...]]:
+    """Yield the path of every key in a section, and in the sections within it."""
+    for key, field in section.model_fields.items():
+        yield (key,)
+        inner: Any = field.annotation
+        while get_args(inner):
+            inner = get_args(inner)[0]
+        if isinstance(inner, type) and issubclass(inner, Section):
+            yield from ((key, *path) for path in _paths(inner))

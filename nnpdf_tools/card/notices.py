@@ -6,7 +6,7 @@ from nnpdf_tools.card.schema import Card
 def keys_without_effect(card: Card) -> list[str]:
     """Return a sentence for each key that the card sets in vain, or that n3fit would ignore."""
     given, settings, folds = card.model_fields_set, card.parameters, card.kfold
-    theory, space = card.theorycovmatconfig, card.hyperscan_config
+    theory, space, cuts = card.theorycovmatconfig, card.hyperscan_config, card.datacuts
     constraints = [
         (card.positivity.posdatasets, settings.positivity, space and space.positivity),
         (card.integrability.integdatasets, settings.integrability, space and space.integrability),
@@ -47,7 +47,8 @@ def keys_without_effect(card: Card) -> list[str]:
             and card.datacuts.t0pdfset.lower() not in ("auto", card.closure.fakepdf.lower())
         ),
         "maxlambda has no effect on sets that have both an initial and a multiplier.": any(
-            sets and schedule.initial and schedule.multiplier for sets, schedule, _ in constraints
+            sets and None not in (schedule.initial, schedule.multiplier)
+            for sets, schedule, _ in constraints
         ),
         "hyperscan_config scans the multipliers of a kind of set that the card lacks.": any(
             not sets and limits and limits.model_fields_set for sets, _, limits in constraints
@@ -58,6 +59,36 @@ def keys_without_effect(card: Card) -> list[str]:
         "theorycovmatconfig has no effect when it is used in neither fitting nor sampling.": (
             theory is not None
             and not (theory.use_thcovmat_in_fitting or theory.use_thcovmat_in_sampling)
+        ),
+        "closuretest has no fakedata, which is true here and false in n3fit. Write it out.": (
+            card.closure is not None and "fakedata" not in card.closure.model_fields_set
+        ),
+        "inconsistent_data_settings has no effect without inconsistent_fakedata: true.": (
+            card.closure is not None
+            and card.closure.inconsistent_data_settings is not card.closure.inconsistency
+        ),
+        "t0theoryid has no effect on t0 in a closure test, or with t0pdfset: auto.": (
+            card.theory.for_t0 != card.theory.theoryid
+            and (card.closure is not None or cuts.t0_is_fitted)
+        ),
+        "the keys of power corrections have no effect without that prescription.": (
+            theory is not None
+            and not theory.has_power_corrections
+            and any(key.startswith("pc_") for key in theory.model_fields_set)
+        ),
+        "threshold has no effect with diagonal_basis: false.": (
+            bool(card.threshold) and not card.diagonal_basis
+        ),
+        "regularizer has no effect: regularizer_args has no l1 or l2.": (
+            settings.regularizer_args is not None
+            and not (settings.regularizer_args.l1 or settings.regularizer_args.l2)
+        ),
+        "the keys that compare predictions have no effect without fromsimilarpredictions.": (
+            not cuts.compares_predictions
+            and bool(
+                cuts.do_not_require_similarity_for
+                or any(t.pdf or t.dataset_inputs for t in cuts.cuts_intersection_spec)
+            )
         ),
         "filterseed has no effect without fakenoise.": (
             card.closure is not None
@@ -77,8 +108,4 @@ def keys_without_effect(card: Card) -> list[str]:
             folds is not None and folds.loss_type != "chi2" and folds.replica_statistic != "average"
         ),
     }  # fmt: skip
-    return [text for text, applies in notes.items() if applies] + [
-        f"sampling.{key} is obeyed here, but n3fit 4.1.5 ignores that section and gives another "
-        "fit. Move the key to the top of the card, where both obey it."
-        for key in card.set_in_sampling
-    ]
+    return [*card.notes, *(text for text, applies in notes.items() if applies)]

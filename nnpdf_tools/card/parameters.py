@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from nnpdf_tools.card.values import Fraction, NotNegative, Positive, Section, Whole, one_of
+from nnpdf_tools.card.values import NotNegative, Positive, Section, Share, Whole, one_of
 
 GENETIC, MUTANTS = "GA", 80
 MAX_WEIGHTS = 10**7
@@ -18,13 +18,14 @@ LEARNING_RATES = {
 ACTIVATIONS = (
     "tanh", "sigmoid", "linear", "relu", "leaky_relu", "elu", "selu", "gelu", "silu", "swish",
     "mish", "softplus", "softsign", "exponential", "hard_sigmoid", "relu6", "square",
-    "square_singlet", "modified_tanh",
+    "square_singlet", "modified_tanh", "celu", "hard_silu", "hard_swish", "hard_tanh",
+    "hard_shrink", "soft_shrink", "tanh_shrink", "log_sigmoid", "squareplus", "sparse_plus",
+    "sparse_sigmoid",
 )  # fmt: skip
+INITIALIZERS = ("glorot_normal", "glorot_uniform", "random_uniform", "standard_normal")
 
 Activation = Annotated[str, one_of(*ACTIVATIONS)]
-Initializer = Annotated[
-    str, one_of("glorot_normal", "glorot_uniform", "random_uniform", "standard_normal")
-]
+Initializer = Annotated[str, one_of(*INITIALIZERS)]
 LayerType = Annotated[str, one_of("dense", "dense_per_flavour")]
 Epochs = Annotated[Whole, Field(ge=1, le=10**7)]
 Width = Annotated[Whole, Field(ge=1, le=1000)]
@@ -54,12 +55,12 @@ class Optimizer(Section):
 class Multiplier(Section):
     """How the Lagrange multiplier lambda of a constraint grows during training."""
 
-    initial: Positive | None = None
+    initial: NotNegative | None = None
     """The Lagrange multiplier lambda of each set at the first step. By default 1, or with a
     `multiplier` the value that ends at `maxlambda`."""
-    multiplier: Positive | None = None
+    multiplier: NotNegative | None = None
     """The factor by which lambda grows after every 100th step. By default, that which takes it to
-    `maxlambda`."""
+    `maxlambda`. 0 switches the sets off: after 100 steps at `initial`, if that is given."""
 
 
 class PositivityMultiplier(Multiplier):
@@ -112,7 +113,7 @@ class Parameters(Section):
     feature_scaling_points: Annotated[Whole, Field(ge=2, le=10**4)] | None = None
     """Give the network one input, in which the FK tables' x nodes are spread evenly, interpolated
     on this many nodes. No flavour then has a `largex`."""
-    stopping_patience: Fraction = 1.0
+    stopping_patience: Share = 1.0
     """A replica stops after this fraction of `epochs` without a new best state."""
     stopping_delta: NotNegative = 0.0
     """A new best state must lower the validation chi2 plus the positivity terms by more than

@@ -89,6 +89,7 @@ TheoryId = Annotated[int | str, BeforeValidator(_theory_id)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 FormulaText = Annotated[str, AfterValidator(_checked_formula)]
 listed = _OneOrMany(lambda given: [given] if isinstance(given, str) else given)

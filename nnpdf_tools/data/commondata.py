@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int
+from nnpdf_tools.card.closure import Inconsistency
 from nnpdf_tools.data.catalogue import read_yaml, reading
 from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.uncertainty_file import read_uncertainties
@@ -82,18 +83,23 @@ def _one_for_each_point[T: Sized](values: T, dataset: Dataset) -> T:
     return values
 
 
-def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement:
-    """Read the central values and the errors of the `kept` points. SKIP errors are dropped."""
+def read_measurement(
+    dataset: Dataset, kept: Int[Array, "point"], wrong: Inconsistency | None = None
+) -> Measurement:
+    """Read the central values and the errors of the `kept` points. SKIP errors are dropped.
+
+    `wrong` rescales some of the errors, for an inconsistent closure test.
+    """
     columns, multiplicative, nuisances = [], [], []
     seen: Counter[str] = Counter()
     for path in dataset.uncertainties:
         with reading(path):
             sources, values = read_uncertainties(path)
             values = _one_for_each_point(values, dataset)
-            for column, source in zip(values[kept].T, sources.values(), strict=True):
+            for column, (name, source) in zip(values[kept].T, sources.items(), strict=True):
                 _check_spelling(source["treatment"], source["type"])
                 if source["type"] != "SKIP":
-                    columns.append(column)
+                    columns.append(column * _factor(wrong, name, source) if wrong else column)
                     multiplicative.append(source["treatment"] == "MULT")
                     nuisances.append(_nuisance(source["type"], dataset.name, seen))
     if not columns:
@@ -107,6 +113,16 @@ def read_measurement(dataset: Dataset, kept: Int[Array, "point"]) -> Measurement
     return Measurement(
         dataset.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)
     )
+
+
+def _factor(wrong: Inconsistency, name: str, source: dict[str, str]) -> float:
+    kind = (
+        source["type"]
+        if source["type"] in _UNCORRELATED + _CORRELATED_WITHIN_DATASET
+        else "SPECIAL"
+    )
+    is_chosen = source["treatment"] in wrong.treatment_names and kind in wrong.names_uncertainties
+    return wrong.sys_rescaling_factor if is_chosen and str(name).lower() != "stat" else 1.0
 
 
 def _check_spelling(treatment: str, kind: str) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 import yaml
 
 from nnpdf_tools.arrays import Array, Int
+from nnpdf_tools.card.data import CutRule
 from nnpdf_tools.card.expression import parse
-from nnpdf_tools.card.schema import Card, CutRule
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.commondata import read_central, read_kinematics
 from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.theory_card import ORDERS, TheoryCard
@@ -33,6 +34,11 @@ def standard_rules() -> tuple[CutRule, ...]:
     return tuple(map(CutRule.model_validate, yaml.load(text, yaml.BaseLoader)))
 
 
+def base_rules(card: Card) -> tuple[CutRule, ...]:
+    """Return the rules that `added_filter_rules` come on top of."""
+    return card.filter_rules or standard_rules()
+
+
 def applies_to(rule: CutRule, dataset: Dataset) -> bool:
     """Tell whether a rule names this dataset or its process type."""
     return (
@@ -45,7 +51,7 @@ def applies_to(rule: CutRule, dataset: Dataset) -> bool:
 def kept_points(dataset: Dataset, card: Card, theory: TheoryCard) -> Int[Array, "kept"]:
     """Return the indices of the points for which every rule that applies is true."""
     dropped = dataset.name in card.drop_internal_rules
-    standard = [rule for rule in standard_rules() if not (dropped and dataset.name in rule.dataset)]
+    standard = [rule for rule in base_rules(card) if not (dropped and dataset.name in rule.dataset)]
     rules = [
         rule
         for rule in (*standard, *card.added_filter_rules)
@@ -93,4 +99,4 @@ def _passes(rule: CutRule, point: dict[str, float], dataset: str) -> bool:
         problem = f"uses {error}, but the variables of {dataset} are {', '.join(variables)}"
     except (ArithmeticError, ValueError) as error:
         problem = f"fails at point {point['idat']} of {dataset}: {error}"
-    raise InputError(f"the cut {rule.rule!r} {problem}. Correct it in added_filter_rules.")
+    raise InputError(f"the cut {rule.rule!r} {problem}. Correct it in the card.")

@@ -45,7 +45,9 @@ class Worker:
     @cached_property
     def _closure_data(self) -> Callable[[int], Data]:
         card, setup = self._run.card, self.setup
-        return lru_cache(1)(closure_data(card, setup.data, setup.t0, setup.theory_covariance))
+        return lru_cache(1)(
+            closure_data(card, setup.data, setup.t0, setup.theory_covariance, setup.true_errors)
+        )
 
     def ensemble(self, methodology: int = 0) -> Ensemble:
         """Return the trainer of one trial of `trial_specs`, or of the card. Each is built once."""

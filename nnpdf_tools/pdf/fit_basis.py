@@ -11,9 +11,11 @@ from nnpdf_tools.card.fitting import BASES, Fitting
 from nnpdf_tools.pdf.bases import EVOLUTION, EVOLUTION_TO_PARTONS, PARTONS, in_components
 from nnpdf_tools.pdf.sum_rules import Normalisation, Quadrature, SumRule, normalisation
 
-# Below their thresholds the heavy quarks vanish, and c = cbar unless V15 is fitted.
+# Below their thresholds the heavy quarks vanish, and c = cbar and s = sbar unless V15 and V8 are
+# fitted.
 _WITHOUT_HEAVY_QUARKS = {
-    "t15": "sng", "t24": "sng", "t35": "sng", "v15": "v", "v24": "v", "v35": "v", "photon": None
+    "t15": "sng", "t24": "sng", "t35": "sng", "v8": "v", "v15": "v", "v24": "v", "v35": "v",
+    "photon": None,
 }  # fmt: skip
 _FLAVOUR_PARTONS = {
     "d": [1], "u": [2], "s": [3], "c": [4], "dbar": [-1], "ubar": [-2], "sbar": [-3], "cbar": [-4],

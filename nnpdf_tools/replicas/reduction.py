@@ -136,7 +136,7 @@ class ReducedData:
 
         With no validation points, the training chi2 stands in for the validation chi2.
         """
-        validation = self._included & ~sample.training
+        validation = self._included & ~(sample.training | sample.unused)
         subsets = (sample.training, validation if validation.any() else sample.training)
 
         def form(group: list[_Part], size: int, subset: Bool[Array, "point"]) -> Array:

@@ -1,6 +1,6 @@
 """Draw a replica's pseudodata, and its split into training and validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Bool, Float
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.data.commondata import Measurement
 from nnpdf_tools.data.covariance import Block
 from nnpdf_tools.data.fitted import Data, combine, weights_of
 from nnpdf_tools.errors import InputError
@@ -27,16 +28,23 @@ class Sample:
     training: Bool[Array, "point"]
     by_modes: bool
     weights: Float[Array, "point"]
+    unused: Bool[Array, "point"] | bool = False  # modes that are in neither part of the split
 
 
 def draw_sample(card: Card, data: Data, replica: int) -> Sample:
     """Draw one replica's pseudodata D + L z (or D, without `genrep`) and its split."""
     split = _split_modes if card.diagonal_basis else _split_points
+    unused = np.zeros(len(data.central), bool)
+    for block in data.blocks if card.threshold and card.diagonal_basis else ():
+        unused[block.points] = block.eigenvalues < card.threshold
+    if unused[data.included].all():
+        raise InputError(f"threshold is {card.threshold:g}, above every eigenvalue. Lower it.")
     return Sample(
         target=_pseudodata(card, data, replica) if card.genrep else data.central,
-        training=split(card, data, 0 if card.same_trvl_per_replica else replica),
+        training=split(card, data, 0 if card.same_trvl_per_replica else replica) & ~unused,
         by_modes=card.diagonal_basis,
         weights=weights_of(card, data),
+        unused=unused,
     )
 
 
@@ -59,20 +67,33 @@ def _pseudodata(card: Card, data: Data, replica: int) -> Float[Array, "point"]:
 
 
 def closure_data(
-    card: Card, data: Data, truth: Float[Array, "point"], theory: Float[Array, "point point"] | None
+    card: Card,
+    data: Data,
+    truth: Float[Array, "point"],
+    theory: Float[Array, "point point"] | None,
+    true_errors: Data | None = None,
 ) -> Callable[[int], Data]:
     """Return a function from a closure fit's number to its data: the truth, plus any noise.
 
-    The noise is that of level 1, and is added only with `fakenoise`.
+    The noise is that of level 1, and is added only with `fakenoise`. It follows `true_errors`,
+    where those are not the data's own.
     """
     closure = card.closure
     if closure is None or not closure.fakenoise:
         return lambda _: data.with_central(truth)
+    errors = true_errors or level_1_errors(card, data.measurements, truth, theory)
+    return lambda fit: data.with_central(truth + noise(errors, closure.filterseed, "level 1", fit))
+
+
+def level_1_errors(
+    card: Card,
+    measurements: Sequence[Measurement],
+    truth: Float[Array, "point"],
+    theory: Float[Array, "point point"] | None,
+) -> Data:
+    """Return the data with the covariance that the noise of a closure test's level 1 has."""
     in_noise = theory if card.theory_errors_in_noise else None
-    with_errors = combine(data.measurements, truth, in_noise, norm_threshold=card.norm_threshold)
-    return lambda fit: data.with_central(
-        truth + noise(with_errors, closure.filterseed, "level 1", fit)
-    )
+    return combine(measurements, truth, in_noise, norm_threshold=card.norm_threshold)
 
 
 def noise(data: Data, seed: int, purpose: str, draw: int) -> Float[Array, "point"]:

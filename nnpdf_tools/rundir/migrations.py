@@ -28,7 +28,8 @@ from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.storage import hdf5
 from nnpdf_tools.storage.digests import combined_digest, digest, sha256_of
 from nnpdf_tools.storage.hdf5 import Content
-from nnpdf_tools.theory.scale_variations import CENTRE, varied_theories
+from nnpdf_tools.theory.prescriptions import CENTRE
+from nnpdf_tools.theory.scale_variations import varied_theories
 
 _FAULTY_RELEASES = ("0.1.", "0.2.")
 _NEUTRINO_TABLES = ("CHORUS_CC_N", "NUTEV_CC_N")

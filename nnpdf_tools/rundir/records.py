@@ -46,6 +46,7 @@ class Setup:
     methodologies: list[str]  # as YAML: the `parameters` of each trial of `trial_specs`
     starts: dict[str, list[Array]]  # loaded weights and exponents, by replica id or for "all"
     theory_covariance: Float[Array, "point point"] | None = None
+    true_errors: Data | None = None  # of the level-1 noise, in an inconsistent closure test
 
     def covariances(self, card: Card) -> Covariances:
         """Return the data with all that their covariances are made of."""
@@ -135,6 +136,7 @@ def write_setup(path: Path, card: Card, setup: Setup, sources: SetupSources) -> 
         "theory_card": setup.theory.model_dump_json(),
         "datasets": [_fields(description) for description in sources.datasets],
         "data": data_content(setup.data),
+        "true_errors": setup.true_errors and data_content(setup.true_errors),
         "tables": tables._asdict() | {"quadratic": [part._asdict() for part in tables.quadratic]},
     }
     stored.write(path, "set-up", content)
@@ -147,6 +149,8 @@ def read_setup(path: Path) -> Setup:
     tables["quadratic"] = tuple(HadronicTables(**part) for part in tables["quadratic"])
     content["theory"] = read_theory(path)
     content["data"], content["tables"] = data_from(content["data"]), PackedTables(**tables)
+    if "true_errors" in content:
+        content["true_errors"] = data_from(content["true_errors"])
     return Setup(**content)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from nnpdf_tools.rundir.run import Run
 
-Grouping = Literal["dataset", "experiment", "process", "total"]
+Grouping = Literal["dataset", "experiment", "process", "custom_group", "total"]
 
 _LABELS = ["dataset", "index", "experiment", "process", "fitted"]
 _VALUES = ["value", "error", "uncorrelated_error", "correlated_error"]
@@ -48,8 +48,13 @@ def chi2_rows(run: "Run", by: Grouping) -> dict[str, dict[str, Any]]:
             return {"total": fit_quality(covariances, predictions, t0=data)}
         groups["total"] = list(run.card.fitted)
     else:
+        custom = {given.dataset: given.custom_group for given in run.card.dataset_inputs}
         for about in (about for about in run.datasets if about.role == "data"):
-            label = getattr(about, "name" if by == "dataset" else by)
+            label = (
+                custom[about.name]
+                if by == "custom_group"
+                else getattr(about, "name" if by == "dataset" else by)
+            )
             label += "" if about.name in run.card.fitted else " (held out)"
             groups.setdefault(label, []).append(about.name)
     subsets = {label: covariances.subset(names) for label, names in groups.items()}

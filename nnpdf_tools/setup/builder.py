@@ -3,15 +3,16 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
+from nnpdf_tools.card.theory_errors import POWER_CORRECTIONS, TheoryCovariance
 from nnpdf_tools.console import note_once, notice
-from nnpdf_tools.data.commondata import scaled_to
+from nnpdf_tools.data.commondata import Measurement, read_measurement, scaled_to
 from nnpdf_tools.data.covariance import NegativeCovariance
 from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.fitted import prepare
@@ -25,7 +26,7 @@ from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import member_settings
 from nnpdf_tools.pdf.subgrid import Subgrid
-from nnpdf_tools.replicas.sampling import closure_data
+from nnpdf_tools.replicas.sampling import closure_data, level_1_errors
 from nnpdf_tools.replicas.tables import make_training_tables
 from nnpdf_tools.rundir.consistency import check_replicas
 from nnpdf_tools.rundir.facts import fact_digests
@@ -33,6 +34,7 @@ from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.migrations import old_inputs_digest
 from nnpdf_tools.rundir.records import Setup, SetupSources, search_paths
 from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup import needs
 from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
@@ -42,12 +44,9 @@ from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
 from nnpdf_tools.storage.digests import combined_digest
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.locations import find_operator
-from nnpdf_tools.theory.scale_variations import (
-    CENTRE,
-    check_variation,
-    scale_covariance,
-    varied_theories,
-)
+from nnpdf_tools.theory.power_corrections import relative_shifts
+from nnpdf_tools.theory.prescriptions import CENTRE, prescribed_covariance
+from nnpdf_tools.theory.scale_variations import check_variation
 
 
 class SetupBuilder:
@@ -59,12 +58,9 @@ class SetupBuilder:
 
     def __init__(self, run: Run, *, variations: bool = True) -> None:
         self._run, card, errors = run, run.card, ErrorCollector()
-        self._own, config, closure = card.theory.theoryid, card.theorycovmatconfig, card.closure
-        self._varied = (config and errors.attempt(varied_theories, config, self._own)) or {}
-        # Where T0 comes from. In a closure test it is the underlying law.
-        self._t0_theory = (closure and closure.faketheoryid) or self._own
-        named = None if card.datacuts.t0_is_fitted else card.datacuts.t0pdfset
-        self._t0_set = closure.fakepdf if closure else named
+        self._own, config = card.theory.theoryid, card.theorycovmatconfig
+        self._t0_theory, self._t0_set = needs.t0_theory(card), needs.t0_set(card)
+        self._varied = errors.attempt(needs.variations_of, card) or {}
         self._user_matrix = (
             Path(config.user_covmat_path) if config and config.user_covmat_path else None
         )
@@ -72,16 +68,11 @@ class SetupBuilder:
             errors.problems.append(f"{self._user_matrix} is not a file. Correct user_covmat_path.")
         self._methodologies = errors.attempt(select_methodologies, run) or []
         self._starts = errors.attempt(find_loaded_weights, card) or {}
-        shifting = config.pdf if config and self._varied and not config.pdf_is_fitted else None
-        self.inputs = inputs = find_inputs(
-            run,
-            [self._own, self._t0_theory, *(self._varied.values() if variations else ())],
-            [name for name in (self._t0_set, shifting) if name],
-            errors,
-        )
+        theories = needs.theories_of(card, varied=variations and bool(self._varied))
+        self.inputs = inputs = find_inputs(run, theories, needs.sets_of(card), errors)
         self._check_basis()
         cards = {v: inputs.installed[t].card for v, t in self._varied.items() if variations}
-        for variation, theory in cards.items():
+        for variation, theory in cards.items() if CENTRE in cards else ():
             check_variation(theory, variation, cards[CENTRE])
         try:
             check_evolvable(self.inputs.theory, find_operator(self.inputs.theory))
@@ -93,8 +84,10 @@ class SetupBuilder:
             *filter(None, [self._user_matrix]),
             *self._starts.values(),
         ]
-        if card.load_weights_from_fit:
-            self.files.append(RunDirectory(Path(card.load_weights_from_fit)).postfit)
+        if (fit := card.load_weights_from_fit) and (
+            chosen := RunDirectory(Path(fit)).postfit
+        ).is_file():
+            self.files.append(chosen)
         self.facts = self._facts()
 
     def _facts(self) -> dict[str, str]:
@@ -145,7 +138,8 @@ class SetupBuilder:
         measurements = self._reader.measurements(inputs.data)
         tables, t0 = self._tables()
         if card.closure and t0 is not None:
-            measurements = list(scaled_to(measurements, t0))
+            true = scaled_to(measurements, t0)
+            measurements = list(scaled_to(self._as_the_fit_takes_them(measurements), t0))
         sizes = np.array([len(s.kept) for s in inputs.constraints], int)
 
         def fit_central_data(theory: Array | None, purpose: str) -> tuple[Array, Array]:
@@ -157,7 +151,7 @@ class SetupBuilder:
             covariance = partial(prepare, card, measurements, theory=theory, only=card.fitted)
             return T0Finder(training, card).find(covariance)
 
-        theory = self._theory_covariance(lambda: fit_central_data(None, "the scale shifts")[1])
+        theory = self._theory_covariance(lambda: fit_central_data(None, "the shifts")[1])
         correlated = cached_groups(measurements, theory)
         with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
@@ -166,9 +160,11 @@ class SetupBuilder:
         if self._user_matrix and card.held_out:
             # The sum must be positive for those data too.
             with_t0(t0, only=None, factorise=cached_blocks)
+        is_inconsistent = card.closure and card.closure.inconsistency
+        true_errors = level_1_errors(card, true, t0, theory) if is_inconsistent else None
         setup = Setup(
             theory=inputs.theory,
-            data=closure_data(card, data, t0, theory)(0) if card.closure else data,
+            data=closure_data(card, data, t0, theory, true_errors)(0) if card.closure else data,
             t0=t0,
             correlated=correlated,
             tables=tables,
@@ -177,6 +173,7 @@ class SetupBuilder:
             methodologies=methodologies,
             starts=starts,
             theory_covariance=theory,
+            true_errors=true_errors,
         )
         return setup, SetupSources(
             datasets=[DatasetInfo.of(s.dataset, s.kept) for s in inputs.data + inputs.constraints],
@@ -185,6 +182,19 @@ class SetupBuilder:
             input_facts=json.dumps(self.facts),
             search_paths=search_paths(),
         )
+
+    def _as_the_fit_takes_them(self, true: list[Measurement]) -> list[Measurement]:
+        """Return the measurements with the errors that an inconsistent closure test gets wrong."""
+        closure = self._run.card.closure
+        if not (wrong := closure and closure.inconsistency):
+            return true
+        taken = {m.name: m for m in true}
+        for cut, right in zip(self.inputs.data, true, strict=True):
+            if right.name in wrong.inconsistent_datasets:
+                taken[right.name] = read_measurement(cut.dataset, cut.kept, wrong)
+                if np.array_equal(taken[right.name].errors, right.errors):
+                    note_once(f"inconsistent_data_settings changes no error of {right.name}.")
+        return list(taken.values())
 
     def _tables(self) -> tuple[PackedTables, Float[Array, "point"] | None]:
         """Return the packed tables, and T0 if a PDF set gives it."""
@@ -213,19 +223,34 @@ class SetupBuilder:
             total *= config.mult_factor
         else:
             total = np.zeros((len(labels), len(labels)))
-        if self._varied:
-            theories = {name: inputs.installed[theory] for name, theory in self._varied.items()}
-            if config.pdf_is_fitted:
-                pdf = _as_set(fit(), inputs.theory.Q0)
-                predicted = {n: predict_all(t, inputs.data, [pdf])[0] for n, t in theories.items()}
-            else:
-                member = inputs.pdfs[str(config.pdf)]
-                predicted = {
-                    n: reader.prediction(t, inputs.data, member) for n, t in theories.items()
-                }
-            shifts = {name: values - predicted[CENTRE] for name, values in predicted.items()}
-            process = np.array([s.dataset.process for s in inputs.data for _ in s.kept])
-            total += scale_covariance(config.point_prescriptions, shifts, process)
+        return total + self._prescribed(config, fit) if config.point_prescriptions else total
+
+    def _prescribed(
+        self, config: TheoryCovariance, fit: Callable[[], Float[Array, "grid parton"]]
+    ) -> Float[Array, "point point"]:
+        """Return the sum of the matrices of the card's point prescriptions."""
+        inputs, relative = self.inputs, None
+        if config.has_power_corrections:
+            relative = relative_shifts(
+                config, [DatasetInfo.of(s.dataset, s.kept) for s in inputs.data]
+            )
+        pdf = _as_set(fit(), inputs.theory.Q0) if config.pdf_is_fitted else None
+
+        @cache
+        def predicted(theory: int | str) -> Float[Array, "point"]:
+            installed = inputs.installed[theory]
+            if pdf is not None:
+                return np.asarray(predict_all(installed, inputs.data, [pdf])[0])
+            return self._reader.prediction(installed, inputs.data, inputs.pdfs[str(config.pdf)])
+
+        total = prescribed_covariance(
+            [name for name in config.point_prescriptions if name != POWER_CORRECTIONS],
+            {variation: predicted(theory) for variation, theory in self._varied.items()},
+            np.array([s.dataset.process for s in inputs.data for _ in s.kept]),
+        )
+        if relative is not None:
+            shifts = predicted(self._own)[:, None] * relative
+            total += shifts @ shifts.T
         return total
 
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Int
-from nnpdf_tools.card.schema import Card, DatasetInput
+from nnpdf_tools.card.data import CutRule, DatasetInput
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import Catalogue, package_folder
-from nnpdf_tools.data.cuts import SCHEMES, applies_to, kept_points, matches_theory, standard_rules
+from nnpdf_tools.data.cuts import SCHEMES, applies_to, base_rules, kept_points, matches_theory
 from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import ErrorCollector, InputError, suggestion
@@ -21,6 +22,7 @@ from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.cuts_of_fit import points_of_fit
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
 from nnpdf_tools.theory.older_layout import find_recipe, is_older
 
@@ -77,7 +79,9 @@ def find_inputs(
     cutting = [
         errors.attempt(find_theory, t.theoryid) for t in card.datacuts.cuts_intersection_spec
     ]
-    installed = {name: found for name in theories if (found := errors.attempt(_installed, name))}
+    installed = {
+        name: found for name in theories if (found := errors.attempt(find_installed, name))
+    }
     pdf_files = {name: path for name in pdfs if (path := errors.attempt(find_pdf, run, name))}
     wanted = [(given, "data") for given in card.dataset_inputs]
     wanted += [(DatasetInput(dataset=c.dataset), "positivity") for c in card.positivity.posdatasets]
@@ -96,7 +100,9 @@ def find_inputs(
                     errors.attempt(table_files, dataset, given.variant, given.cfac, folder) or ()
                 )
         if theory and all(cutting):
-            kept = errors.attempt(_cut, dataset, card, cutting or [theory])
+            is_exempt = dataset.name in card.datacuts.do_not_require_similarity_for
+            by = [theory] if is_exempt and card.datacuts.compares_predictions else cutting
+            kept = errors.attempt(_cut, dataset, card, by or [theory])
             if kept is not None:
                 selections.append(CutDataset(dataset, kept, given.cfac, given.variant))
     errors.raise_if_any(f"{run.source} cannot be used as it is", run.source)
@@ -105,6 +111,10 @@ def find_inputs(
         card, [selection.dataset for selection in selections], [*filter(None, cutting)] or [theory]
     )
     data = len(card.dataset_inputs)
+    if card.datacuts.compares_predictions:
+        from nnpdf_tools.setup.similar_predictions import cut_where_they_differ  # reads tables
+
+        selections[:data] = cut_where_they_differ(run, catalogue, selections[:data])
     if own := installed.get(card.theory.theoryid):
         _note_unused_nnlo_factors(own, selections[:data])
     return Inputs(
@@ -137,7 +147,8 @@ def find_pdf(run: Run, name: str) -> Path:
     return find_member(name, last=beside) if is_own else find_member(name, first=beside)
 
 
-def _installed(theory_id: int | str) -> InstalledTheory:
+def find_installed(theory_id: int | str) -> InstalledTheory:
+    """Return a theory with the folder of its tables."""
     return InstalledTheory(find_theory(theory_id), find_theory_folder(theory_id))
 
 
@@ -148,10 +159,10 @@ def _find_dataset(catalogue: Catalogue, given: DatasetInput, role: str) -> Datas
             f"{dataset.name} is in {_CARD_KEYS[role]}. Move it to {_CARD_KEYS[dataset.role]}."
         )
     if role == "data" and not (dataset.central and dataset.uncertainties):
-        cure = (
-            f"Choose a variant: {', '.join(dataset.variants)}" if dataset.variants else "Remove it"
+        cure = f"Choose a variant: {', '.join(dataset.variants)}." * bool(dataset.variants)
+        raise InputError(
+            f"{dataset.name} has no data or no uncertainties. {cure or 'It cannot be fitted.'}"
         )
-        raise InputError(f"{dataset.name} has no data or no uncertainties. {cure}.")
     if not dataset.kinematics.is_relative_to(package_folder()):
         note_once(
             f"{dataset.name} is read from {dataset.kinematics.parent}, as n3fit's profile says."
@@ -192,25 +203,39 @@ def _note_unused_nnlo_factors(theory: InstalledTheory, data: list[CutDataset]) -
 
 
 def _cut(dataset: Dataset, card: Card, theories: list[TheoryCard]) -> Int[Array, "point"]:
+    if card.datacuts.fit and dataset.role == "data":
+        return some_points(dataset, points_of_fit(card.datacuts.fit, dataset))
     kept = reduce(np.intersect1d, (kept_points(dataset, card, theory) for theory in theories))
+    return some_points(dataset, kept)
+
+
+def some_points(dataset: Dataset, kept: Int[Array, "point"]) -> Int[Array, "point"]:
+    """Return the points that pass the cuts, or refuse a dataset that has none."""
     if len(kept) == 0:
-        raise InputError(f"the cuts leave no point of {dataset.name}. Loosen them, or remove it.")
+        raise InputError(
+            f"the cuts leave no point of {dataset.name}. Loosen them, or take it out of the card, "
+            "which gives the same fit."
+        )
     return kept
 
 
 def _check_rule_targets(card: Card, catalogue: Catalogue, errors: ErrorCollector) -> None:
     """Report a cut's misspelt target or condition, which would leave its points in the fit."""
-    rules = card.added_filter_rules
-    for name in [*card.drop_internal_rules, *(name for rule in rules for name in rule.dataset)]:
+    rules, config = _rules_by_key(card), card.theorycovmatconfig
+    for name in (
+        *card.drop_internal_rules,
+        *(name for rule in rules.values() for name in rule.dataset),
+        *card.datacuts.do_not_require_similarity_for,
+        *(config.pc_excluded_datasets if config else ()),
+    ):
         errors.attempt(catalogue.find, name)
     known = (
         {*catalogue.process_types(), "DIS_ALL"}
-        if any(rule.process_type for rule in rules)
+        if any(rule.process_type for rule in rules.values())
         else set()
     )
-    for number, rule in enumerate(rules):
-        key, kind = f"added_filter_rules[{number}]", rule.process_type
-        if kind is not None and kind not in known:
+    for key, rule in rules.items():
+        if (kind := rule.process_type) is not None and kind not in known:
             hint = suggestion(kind, known)
             errors.problems.append(f"process type {kind} of {key} is not in nnpdf-data.{hint}")
         if rule.FNS is not None and rule.FNS.upper() not in SCHEMES:
@@ -220,15 +245,21 @@ def _check_rule_targets(card: Card, catalogue: Catalogue, errors: ErrorCollector
             errors.problems.append(f"{key}.PTO is LO-, but no theory is below LO. Use LO or NLO-.")
 
 
+def _rules_by_key(card: Card) -> dict[str, CutRule]:
+    keys = ("filter_rules", "added_filter_rules")
+    return {f"{key}[{n}]": rule for key in keys for n, rule in enumerate(getattr(card, key))}
+
+
 def _note_rules_without_effect(
     card: Card, datasets: list[Dataset], theories: list[TheoryCard]
 ) -> None:
-    for number, rule in enumerate(card.added_filter_rules):
-        if not any(applies_to(rule, dataset) for dataset in datasets):
-            note_once(f"added_filter_rules[{number}] applies to no dataset of the card.")
+    ruled = [dataset for dataset in datasets if dataset.role != "data" or not card.datacuts.fit]
+    for key, rule in _rules_by_key(card).items():
+        if not any(applies_to(rule, dataset) for dataset in ruled):
+            note_once(f"{key} applies to no dataset of the card.")
         elif not any(matches_theory(rule, theory) for theory in theories):
             ids = " or ".join(str(theory.ID) for theory in theories)
-            note_once(f"added_filter_rules[{number}] has no effect in theory {ids}.")
-    with_rules = {name for rule in standard_rules() for name in rule.dataset}
+            note_once(f"{key} has no effect in theory {ids}.")
+    with_rules = {name for rule in base_rules(card) for name in rule.dataset}
     for name in sorted(set(card.drop_internal_rules) - (with_rules & {d.name for d in datasets})):
         note_once(f"drop_internal_rules has no effect on {name}.")

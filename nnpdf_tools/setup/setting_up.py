@@ -21,7 +21,7 @@ from nnpdf_tools.theory.scale_variations import has_own_variations
 def set_up(run: Run) -> None:
     """Make the set-up file, unless the run has one for this card. All ranks call this together."""
     card, ranks = run.card, world()
-    is_varied = has_own_variations(card.theorycovmatconfig, card.theory.theoryid)
+    is_varied = has_own_variations(card.theorycovmatconfig, card.theory.for_t0)
     if is_varied and not ranks.once(lambda: is_set_up(run)):
         from nnpdf_tools.setup.variations import build_variations
 

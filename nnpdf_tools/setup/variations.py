@@ -27,7 +27,7 @@ def build_variations(run: Run) -> None:
 
 
 def _plan(run: Run, held: ExitStack) -> list[Job]:
-    own, config = run.card.theory.theoryid, run.card.theorycovmatconfig
+    own, config = run.card.theory.for_t0, run.card.theorycovmatconfig
     assert config is not None, "the card has no variations"
     check_results(run)
     check_overwriting(run)
@@ -37,9 +37,9 @@ def _plan(run: Run, held: ExitStack) -> list[Job]:
     home, installed = folder.parent if is_ours else install_folder("theories"), installed_theories()
     targets = [
         Target.variation(str(own), varied, installed.get(varied.ID, home / f"theory_{varied.ID}"))
-        for varied in own_variations(theory, config.point_prescriptions)
+        for varied in own_variations(theory, config.scale_prescriptions)
     ]
-    sources = _computed_sources(inputs, targets, config.point_prescriptions)
+    sources = _computed_sources(inputs, own, targets, config.scale_prescriptions)
     held.enter_context(lock(run.files.lock("variations")))  # of several jobs, one does the work
     if jobs := plan_jobs(targets, sources):
         where = jobs[0].targets[0].folder.parent
@@ -48,13 +48,13 @@ def _plan(run: Run, held: ExitStack) -> list[Job]:
 
 
 def _computed_sources(
-    inputs: Inputs, targets: list[Target], prescriptions: tuple[str, ...]
+    inputs: Inputs, own: int | str, targets: list[Target], prescriptions: list[str]
 ) -> list[Source]:
     """Return the sources of the tables that were computed here.
 
     A shift is right only between tables of one origin, so those from grids must be there already.
     """
-    (theory, folder), found = inputs.installed[inputs.theory.ID], []
+    (theory, folder), found = inputs.installed[own], []
     for dataset in (cut.dataset for cut in inputs.data):
         try:
             computed = {source.table: source for source in sources_of(dataset, None)}

@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from nnpdf_tools.card.n3fit_forms import IN_SAMPLING
 from nnpdf_tools.card.parameters import REQUIRED, Parameters
-from nnpdf_tools.card.schema import ALSO_AT_THE_TOP, Card
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.card.values import Section
 
 
@@ -39,9 +40,10 @@ def card_schema() -> dict[str, Any]:
     """Return the JSON schema of a card, with the meaning and the default of each key."""
     schema = Card.model_json_schema(schema_generator=_Generator)
     top = schema["properties"]
-    lifted = {name: {key: top[key] for key in keys} for name, keys in ALSO_AT_THE_TOP.items()}
-    schema["$defs"]["DataCuts"]["properties"] |= lifted["datacuts"]
-    top["sampling"] = {"properties": lifted["sampling"], "additionalProperties": False}
+    in_datacuts = ("norm_threshold", "use_t0_sampling")  # as n3fit's examples have them
+    schema["$defs"]["DataCuts"]["properties"] |= {key: top[key] for key in in_datacuts}
+    sampling = {key: top[key] for key in IN_SAMPLING}
+    top["sampling"] = {"properties": sampling, "additionalProperties": False}
     return {"$schema": GenerateJsonSchema.schema_dialect} | json.loads(
         json.dumps(schema), object_hook=_limits
     )

@@ -12,8 +12,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from nnpdf_tools.card.older_names import current_name, older_names
 from nnpdf_tools.data.dataset import Dataset, TableRecipe
-from nnpdf_tools.data.older_names import current_name, older_names
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.theory.fktable import FkTable

@@ -1,41 +1,23 @@
-"""The covariance of missing higher orders, from shifts under scale variations (arXiv:1906.10698).
+"""The theories with varied scales that a prescription needs: NNPDF's, listed ones, or our own.
 
 A variation is written as two signs, for mu_F and mu_R: + doubles a scale, and - halves it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 import yaml
 
-from nnpdf_tools.arrays import Array, Float, Shaped
-from nnpdf_tools.card.schema import TheoryCovariance
+from nnpdf_tools.card.theory_errors import SCALE_PRESCRIPTIONS, TheoryCovariance
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError, check_choice
+from nnpdf_tools.theory.prescriptions import CENTRE, Prescription
 
-# Each prescription lists the variations that count within a process, the factor of their outer
-# products, and the terms between processes, where mu_R is not correlated: sums of shifts, each with
-# its factor.
-_PRESCRIPTIONS: dict[str, tuple[str, float, dict[str, float]]] = {
-    "3 point": ("++ --", 1 / 2, {"++ --": 1 / 4}),
-    "3r point": ("0+ 0-", 1 / 2, {"0+ 0-": 1 / 4}),
-    "3f point": ("+0 -0", 1 / 2, {"+0": 1 / 2, "-0": 1 / 2}),
-    "5 point": ("+0 -0 0+ 0-", 1 / 2, {"+0": 1 / 2, "-0": 1 / 2, "0+ 0-": 1 / 4}),
-    "5bar point": ("++ +- -+ --", 1 / 2, {"++ +-": 1 / 4, "-- -+": 1 / 4}),
-    "7 point": (
-        "+0 -0 0+ 0- ++ --", 1 / 3, {"+0": 1 / 3, "-0": 1 / 3, "0+ 0-": 1 / 6, "++ --": 1 / 6}
-    ),
-    "9 point": (
-        "+0 -0 0+ 0- ++ +- -+ --", 1 / 4, {"+0 ++ +-": 1 / 12, "-0 -- -+": 1 / 12, "0+ 0-": 1 / 8}
-    ),
-}  # fmt: skip
 _SIGNS = {0.5: "-", 1.0: "0", 2.0: "+"}
 _FACTORS = {sign: factor for factor, sign in _SIGNS.items()}
 _VARIATIONS = [f + r for f in "-0+" for r in "-0+"]
-CENTRE = "00"
 
 
 @cache
@@ -53,7 +35,7 @@ def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, in
 
     A shift is a difference within one family of theories, which need not include the fit's own.
     """
-    needed = _needed(config.point_prescriptions)
+    needed = _needed(config.scale_prescriptions)
     listed = {_SIGNS[v.xif] + _SIGNS[v.xir]: v.theoryid for v in config.varied_theories}
     if has_own_variations(config, fitted):
         return {v: _name(fitted, v) for v in sorted(needed)} | {CENTRE: fitted}
@@ -76,7 +58,7 @@ def varied_theories(config: TheoryCovariance, fitted: int | str) -> dict[str, in
 
 def has_own_variations(config: TheoryCovariance | None, fitted: int | str) -> bool:
     """Tell whether a card leaves it to us to vary the scales of a theory that was built here."""
-    is_unlisted = config and config.point_prescriptions and not config.varied_theories
+    is_unlisted = config and config.scale_prescriptions and not config.varied_theories
     return bool(is_unlisted) and isinstance(fitted, str)
 
 
@@ -97,8 +79,8 @@ def own_variations(theory: TheoryCard, prescriptions: Sequence[str]) -> list[The
 
 def _needed(prescriptions: Sequence[str]) -> set[str]:
     for name in prescriptions:
-        check_choice("prescription", name, list(_PRESCRIPTIONS))
-    return {variation for name in prescriptions for variation in _PRESCRIPTIONS[name][0].split()}
+        check_choice("prescription", name, SCALE_PRESCRIPTIONS)
+    return {variation for name in prescriptions for variation in Prescription.named(name).within}
 
 
 def _name(centre: int | str, variation: str) -> str:
@@ -116,7 +98,7 @@ def check_variation(theory: TheoryCard, variation: str, centre: TheoryCard) -> N
 
     One that says it is not varied at all may have been made by another program.
     """
-    if (own := (theory.XIF, theory.XIR)) == (1, 1):
+    if variation not in _VARIATIONS or (own := (theory.XIF, theory.XIR)) == (1, 1):
         return
     if own != (_FACTORS[variation[0]], _FACTORS[variation[1]]):
         raise InputError(
@@ -148,20 +130,3 @@ def _centre_of(theory: int | str, variation: str) -> int | None:
 
 def _factors(variation: str) -> str:
     return f"({_FACTORS[variation[0]]:g}, {_FACTORS[variation[1]]:g})"
-
-
-def scale_covariance(
-    prescriptions: Sequence[str],
-    shifts: Mapping[str, Float[Array, "point"]],
-    process: Shaped[Array, "point"],
-) -> Float[Array, "point point"]:
-    """Return the theory covariance: outer products of shifts, summed over the prescriptions."""
-
-    def products(terms: Mapping[str, float]) -> Float[Array, "point point"]:
-        vectors = np.array([sum(shifts[v] for v in summed.split()) for summed in terms])
-        return np.asarray(vectors.T * list(terms.values()) @ vectors)
-
-    total, same = np.zeros((len(process),) * 2), process[:, None] == process
-    for within, factor, between in map(_PRESCRIPTIONS.__getitem__, prescriptions):
-        total += np.where(same, products(dict.fromkeys(within.split(), factor)), products(between))
-    return total

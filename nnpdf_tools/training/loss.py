@@ -149,6 +149,8 @@ def multiplier_schedule(given: Multiplier, maxlambda: float, epochs: int) -> tup
     """
     updates = epochs // STEPS_PER_MULTIPLIER
     if given.multiplier is None:
-        initial = given.initial or 1.0
-        return initial, (maxlambda / initial) ** (1 / max(updates, 1))
-    return given.initial or maxlambda * given.multiplier**-updates, given.multiplier
+        initial = 1.0 if given.initial is None else given.initial
+        return initial, initial and (maxlambda / initial) ** (1 / max(updates, 1))
+    if given.initial is None:
+        return given.multiplier and maxlambda * given.multiplier**-updates, given.multiplier
+    return given.initial, given.multiplier

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
+from nnpdf_tools.card.data import IntegrabilitySets, PositivitySets
 from nnpdf_tools.card.fitting import Fitting
 from nnpdf_tools.card.parameters import Parameters
-from nnpdf_tools.card.schema import Card, IntegrabilitySets, PositivitySets
+from nnpdf_tools.card.schema import Card
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.errors import StageError
 from nnpdf_tools.pdf.fit_basis import Basis
@@ -97,6 +98,7 @@ def _quick_card(card: Card) -> Card:
             "nnseed": 0,
             "diagonal_basis": True,
             "diagonal_frac": 0.9,
+            "threshold": 0.0,
             "same_trvl_per_replica": False,
         }
     )

@@ -54,7 +54,7 @@ def test_a_card_as_people_save_it_means_the_same(saved):
         ({"parameters.epochs": None}, "needs parameters.epochs"),
         ({"parameters.feature_scaling_points": 9}, "no largex, with feature_scaling_points"),
         ({"fitting.sum_rules": "allbutcsr"}, "needs fitbasis CCBAR_ASYMM"),
-        ({"sampling": {"separate": True}}, "sampling is not a known key"),
+        ({"sampling": {"separate": True}}, "has sampling.separate, which is not a known key"),
         ({"hyperscan_config": {"stopping": {"min_epochs": 5}}}, "both min_epochs and max_epochs"),
         ({"kfold": {"partitions": [{"datasets": "A", "overfitt": 1}]}}, "Did you mean overfit?"),
         ({"futuretest": {"future": ["HERA"]}}, "has HERA in futuretest.future"),

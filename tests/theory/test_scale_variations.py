@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from own_theory import VARIATIONS
 
-from nnpdf_tools.card.schema import TheoryCovariance
+from nnpdf_tools.card.theory_errors import TheoryCovariance
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
-from nnpdf_tools.theory.scale_variations import scale_covariance, varied_theories
+from nnpdf_tools.theory.prescriptions import prescribed_covariance
+from nnpdf_tools.theory.scale_variations import varied_theories
 
 SCHEMES = {
     "3 point": "++ --", "3r point": "0+ 0-", "3f point": "+0 -0", "5 point": "+0 -0 0+ 0-",
@@ -39,7 +40,7 @@ def test_each_prescription_is_an_average_over_scales_that_vary_apart(name):
         for one, other in itertools.product(group, repeat=2):
             shift = np.where(process == "a", shifts[one], shifts[other])
             expected += factor / len(points) / len(group) * np.outer(shift, shift)
-    assert scale_covariance([name], shifts, process) == pytest.approx(expected)
+    assert prescribed_covariance([name], shifts, process) == pytest.approx(expected)
 
 
 def variations(fitted, *listed):

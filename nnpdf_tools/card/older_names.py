@@ -1,16 +1,21 @@
 """The names that datasets had up to NNPDF4.0, by the map that nnpdf-data keeps."""
 
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
-from nnpdf_tools.data.catalogue import package_folder, read_yaml
+import yaml
 
 
 @cache
 def _names() -> dict[str, tuple[str, str | None]]:
-    listed = read_yaml(package_folder() / "commondata" / "dataset_names.yml")
+    spec = find_spec("nnpdf_data")
+    if spec is None or spec.origin is None:  # a node that only trains need not have it
+        return {}
+    path = Path(spec.origin).with_name("commondata") / "dataset_names.yml"
     return {
         old: (new, None) if isinstance(new, str) else (new["dataset"], new.get("variant"))
-        for old, new in listed.items()
+        for old, new in yaml.load(path.read_bytes(), yaml.CBaseLoader).items()
     }
 
 

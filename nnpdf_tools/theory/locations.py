@@ -5,10 +5,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from nnpdf_tools.data.catalogue import package_folder
-from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card
+from nnpdf_tools.data.theory_card import TheoryCard, find_theory_card, theory_ids
 from nnpdf_tools.errors import InputError, missing_input, suggestion
 from nnpdf_tools.storage.n3fit_profile import input_folders
 from nnpdf_tools.theory.manifest import read_manifest
+from nnpdf_tools.theory.older_layout import card_in_tables, is_older, older_table_path
 from nnpdf_tools.theory.scale_variations import centre_of_variation
 
 
@@ -50,9 +51,13 @@ def find_theory_folder(theory_id: int | str) -> Path:
 def find_theory(theory_id: int | str) -> TheoryCard:
     """Return the card of a theory, by its number or its name.
 
-    NNPDF's theories have numbers, and cards in nnpdf-data. Those built here have names.
+    NNPDF's theories have numbers, and cards in nnpdf-data or, if they are as old as NNPDF3.1, only
+    in their tables. Those built here have names.
     """
     if isinstance(theory_id, int):
+        folder = installed_theories().get(theory_id)
+        if folder and is_older(folder) and theory_id not in theory_ids():
+            return card_in_tables(folder, theory_id)
         return find_theory_card(theory_id)
     return read_manifest(find_theory_folder(theory_id))
 
@@ -71,6 +76,8 @@ def installed_operator(theory_id: int | str) -> Path | None:
 
 def table_path(theory_folder: Path, table: str) -> Path:
     """Return where a theory's folder keeps the FK table of this name."""
+    if is_older(theory_folder):
+        return older_table_path(theory_folder, table)
     return theory_folder / "fastkernel" / f"{table}.pineappl.lz4"
 
 

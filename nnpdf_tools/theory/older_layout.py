@@ -75,9 +75,13 @@ def find_recipe(
 def check_bins(
     theory_folder: Path, dataset: Dataset, recipe: TableRecipe, tables: Sequence[FkTable]
 ) -> None:
-    """Refuse older tables that were made before the dataset's points were merged or dropped."""
+    """Refuse older tables that were made before the dataset's points were merged or dropped.
+
+    Only the last bin of a normalised distribution may be spare, since that shifts no other.
+    """
+    sizes = (dataset.size, dataset.size + dataset.name.endswith("-NORM"))
     for name, table in zip(recipe.tables, tables, strict=True):
-        if len(table) != dataset.size:
+        if len(table) not in sizes:
             raise InputError(
                 f"{older_table_path(theory_folder, name)} has {len(table)} bins, but "
                 f"{dataset.name} has {dataset.size} points in nnpdf-data, so it is for another "

@@ -22,7 +22,9 @@ def table_text(name, table, **changes):
     text = io.StringIO()
 
     def start(title, **options):
-        print(title.ljust(60, "_"), *(f"*{k}: {v}" for k, v in options.items()), sep="\n", file=text)
+        print(
+            title.ljust(60, "_"), *(f"*{k}: {v}" for k, v in options.items()), sep="\n", file=text
+        )
 
     start("{GridDesc")
     print(name, file=text)

@@ -19,6 +19,7 @@ from nnpdf_tools.storage.cache import cached
 from nnpdf_tools.storage.digests import sha256_of
 from nnpdf_tools.theory.convolution import HadronicTables, PackedTables
 from nnpdf_tools.theory.observables import Observable
+from nnpdf_tools.theory.older_layout import is_older
 from nnpdf_tools.theory.packing import pack
 
 
@@ -57,7 +58,7 @@ class CachedReader:
                 for observable, cut in zip(read_observables(theory, cuts), cuts, strict=True):
                     if pdf and cut.dataset.role == "data":
                         t0.append(predict(cut, observable, pdf, theory.card.Q0))
-                    yield observable
+                    yield observable.on_common_nodes() if is_older(theory.folder) else observable
 
             return pack(observables(), basis, dtype), np.concatenate(t0) if t0 else None
 

@@ -55,6 +55,14 @@ class FkTable:
         """Return the table times a factor: one for all the bins, or one for each."""
         return self if np.all(factor == 1) else replace(self, weights=(self.weights.T * factor).T)
 
+    def on_nodes(self, x: Float[Array, "new"], matrix: Float[Array, "x new"]) -> "FkTable":
+        """Return the table on other nodes, from which `matrix` interpolates x f to its own."""
+        used = matrix.any(axis=0)
+        weights = self.weights @ matrix[:, used]
+        if self.hadrons == 2:
+            weights = matrix[:, used].T @ weights
+        return FkTable(x[used], self.channels, weights)
+
     def with_leading_empty_bins(self, count: int) -> "FkTable":
         """Return the table with `count` bins of zeros put before its own."""
         empty = np.zeros((count, *self.weights.shape[1:]))

@@ -12,6 +12,8 @@ from nnpdf_tools.theory.manifest import read_manifest
 from nnpdf_tools.theory.older_layout import card_in_tables, is_older, older_table_path
 from nnpdf_tools.theory.scale_variations import centre_of_variation
 
+_OLDER_IDS = range(400)  # theory 400 was the first with PineAPPL tables
+
 
 def search_path() -> list[Path]:
     """Return the folders to search, in order: NNPDF_THEORY_PATH, ours, n3fit's, the bundled one."""
@@ -55,8 +57,8 @@ def find_theory(theory_id: int | str) -> TheoryCard:
     in their tables. Those built here have names.
     """
     if isinstance(theory_id, int):
-        folder = installed_theories().get(theory_id)
-        if folder and is_older(folder) and theory_id not in theory_ids():
+        lacks_card = theory_id in _OLDER_IDS and theory_id not in theory_ids()
+        if lacks_card and is_older(folder := find_theory_folder(theory_id)):
             return card_in_tables(folder, theory_id)
         return find_theory_card(theory_id)
     return read_manifest(find_theory_folder(theory_id))

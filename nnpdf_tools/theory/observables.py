@@ -57,6 +57,16 @@ class Observable:
         denominator = 1 if self.denominator is None else term(self.denominator)
         return (term(self.numerator) - subtracted) / denominator
 
+    def on_common_nodes(self) -> "Observable":
+        """Return it on the x nodes of the tables that are built here, by their interpolation.
+
+        Each older table has nodes of its own. A fit would have thousands, and not fit in memory.
+        """
+        from nnpdf_tools.evolution.nodes import NODES, interpolation  # scipy.special is slow
+
+        terms = ((term, table) for term, table in vars(self).items() if table is not None)
+        return Observable(**{term: t.on_nodes(NODES, interpolation(t.x)) for term, t in terms})
+
 
 def read_operands(
     recipe: TableRecipe, cfactors: Sequence[str], theory_folder: Path, q0: float

@@ -27,8 +27,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
     ast.Not: operator.not_,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -64,6 +62,14 @@ def _formula(node: ast.expr) -> Formula:
             return _applied(_FUNCTIONS[name], argument)
         case ast.BoolOp(op=op, values=values):
             return _joined(all if isinstance(op, ast.And) else any, list(map(_formula, values)))
+        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right) if all(
+            isinstance(side, ast.Compare | ast.IfExp)
+            or isinstance(getattr(side, "op", None), ast.BitAnd | ast.BitOr)
+            for side in (left, right)
+        ):
+            return _joined(
+                all if isinstance(op, ast.BitAnd) else any, [_formula(left), _formula(right)]
+            )
         case ast.IfExp(test=test, body=body, orelse=orelse):
             condition, first, second = map(_formula, (test, body, orelse))
             return lambda variables: (first if condition(variables) else second)(variables)

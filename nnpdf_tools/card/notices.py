@@ -19,7 +19,7 @@ def keys_without_effect(card: Card) -> list[str]:
         "tensorboard has no effect: each replica's file has its history.": "tensorboard" in given,
         "save has no effect: each replica's file always has its weights.": "save" in given,
         "debug has no effect: every fit is reproducible.": card.debug,
-        "frac has no effect with diagonal_basis: true, where diagonal_frac sets the split.": (
+        "frac has no effect unless diagonal_basis is false: diagonal_frac sets the split.": (
             card.diagonal_basis and any(entry.frac != 1 for entry in card.dataset_inputs)
         ),
         "diagonal_frac has no effect with diagonal_basis: false, where frac sets the split.": (

@@ -17,7 +17,7 @@ from nnpdf_tools.card.values import (
 
 SCALE_PRESCRIPTIONS = tuple(f"{n} point" for n in ("3", "3r", "3f", "5", "5bar", "7", "9"))
 POWER_CORRECTIONS = "power corrections"
-_PRESCRIPTIONS = (
+PRESCRIPTIONS = (
     *SCALE_PRESCRIPTIONS, "3pt missing", "3pt hadronic", "dis ihou", "ad ihou", "fhmruvv ihou",
     "alphas 0117 0119 0115", "alphas 0118 0120 0116", "alphas 0119 0121 0117",
     "alphas 0119 0122 0116", "alphas 0119 0123 0115", "alphas 0120 0122 0118",
@@ -83,7 +83,7 @@ class PowerCorrections(Section):
 class TheoryCovariance(Section):
     """The card's `theorycovmatconfig`: theory errors, from varied theories or from a file."""
 
-    point_prescriptions: Annotated[tuple[Annotated[str, one_of(*_PRESCRIPTIONS)], ...], listed] = ()
+    point_prescriptions: Annotated[tuple[Annotated[str, one_of(*PRESCRIPTIONS)], ...], listed] = ()
     """What is varied, and how. The covariance matrices of these prescriptions are summed."""
     pdf: str | None = None
     """The PDF set with which the shifts of the predictions are computed, or `auto` to fit one."""

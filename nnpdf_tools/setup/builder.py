@@ -42,6 +42,7 @@ from nnpdf_tools.setup.methodologies import select_methodologies
 from nnpdf_tools.setup.predictions import predict_all
 from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
 from nnpdf_tools.storage.digests import combined_digest
+from nnpdf_tools.storage.n3fit_profile import find_user_covariance
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.locations import find_operator
 from nnpdf_tools.theory.power_corrections import relative_shifts
@@ -61,11 +62,8 @@ class SetupBuilder:
         self._own, config = card.theory.theoryid, card.theorycovmatconfig
         self._t0_theory, self._t0_set = needs.t0_theory(card), needs.t0_set(card)
         self._varied = errors.attempt(needs.variations_of, card) or {}
-        self._user_matrix = (
-            Path(config.user_covmat_path) if config and config.user_covmat_path else None
-        )
-        if self._user_matrix and not self._user_matrix.is_file():
-            errors.problems.append(f"{self._user_matrix} is not a file. Correct user_covmat_path.")
+        named = config.user_covmat_path if config else None
+        self._user_matrix = errors.attempt(find_user_covariance, named) if named else None
         self._methodologies = errors.attempt(select_methodologies, run) or []
         self._starts = errors.attempt(find_loaded_weights, card) or {}
         theories = needs.theories_of(card, varied=variations and bool(self._varied))

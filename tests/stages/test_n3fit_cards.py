@@ -60,3 +60,13 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
     assert min(replica["chi2_per_point"] or 99 for replica in replicas) < 3
     if run.card.trial_specs:
         assert "- 12\n" in read_setup(run.files.setup).methodologies[0].replace("[12,", "- 12\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [("older/NNPDF40_nnlo_as_01180_1000", 4615), ("cards/more/Basic_runcard_pc_covmat", 3148)],
+)
+def test_the_published_card_of_nnpdf40_and_power_corrections_keep_validphys_points(
+    shared, name, points, tmp_path
+):
+    assert filter_data(locate_run(shared / f"{name}.yml", tmp_path))["ndata"] == points

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from own_theory import VARIATIONS
 
-from nnpdf_tools.card.theory_errors import TheoryCovariance
+from nnpdf_tools.card.theory_errors import PRESCRIPTIONS, TheoryCovariance
 from nnpdf_tools.data.catalogue import package_folder
 from nnpdf_tools.data.theory_card import find_theory_card
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.theory.families import theories_to_vary
 from nnpdf_tools.theory.prescriptions import prescribed_covariance
 from nnpdf_tools.theory.scale_variations import varied_theories
 
@@ -70,3 +71,26 @@ def test_each_known_family_has_the_scales_and_the_order_that_nnpdf_data_gives_it
             assert [2.0 ** ("-0+".index(sign) - 1) for sign in variation] == [card.XIF, card.XIR]
             assert find_theory_card(int(path.stem)).PTO == card.PTO
     assert served == 76
+
+
+def test_the_other_families_vary_what_nnpdf_data_says_they_do():
+    def family(prescription, theory):
+        config = TheoryCovariance(point_prescriptions=prescription, pdf="A")
+        return {v: find_theory_card(t) for v, t in theories_to_vary(config, theory).items()}
+
+    for theory in (717, 708, 40008005, 702, 824, 722, 40007005):
+        for name in (name for name in PRESCRIPTIONS if name.startswith("alphas")):
+            values = [round(1000 * card.alphas) for card in family(name, theory).values()]
+            assert values == [int(word) for word in name.split()[1:]]
+    for name, theory, sizes in (("ad", 722, (19, 21, 15, 6)), ("fhmruvv", 40005000, (2,) * 7)):
+        found = [card.n3lo_ad_variation for card in family(f"{name} ihou", theory).values()]
+        steps = [n * np.eye(7)[k] for k, size in enumerate(sizes) for n in range(1, size + 1)]
+        assert np.array_equal(found, [np.zeros(7), *steps])
+
+
+def test_approximations_are_averaged_for_each_function_and_fully_correlated():
+    predicted = {"incomplete": np.ones(2)} | {f"ad{n}": np.ones(2) for n in range(61)}
+    predicted |= {"ad18": np.array([2, 3]), "ad60": np.array([1, 7])}  # the last of gg, and of qq
+    assert prescribed_covariance(["ad ihou"], predicted, np.array(["a", "b"])) == pytest.approx(
+        np.outer([1, 2], [1, 2]) / 19 + np.outer([0, 6], [0, 6]) / 6
+    )

@@ -63,13 +63,14 @@ def test_each_output_is_the_flavour_that_its_name_says(basis):
     ):
         assert named[name] == pytest.approx(X ** (1 - alpha) * (1 - X) ** beta * output, abs=2e-6)
     assert np.abs(minus[4]).max() < 1e-12 or "CCBAR" in basis
-    assert f[4].any() != basis.endswith("PC")
+    assert f[4].any() != (basis.endswith("PC") or basis == "PDF4LHC20")
 
 
 @pytest.mark.parametrize(
     ("basis", "mode", "imposed"),
     [
         ("FLAVOUR", "yes", "momentum u d s c"),
+        ("PDF4LHC20", "ALL", "momentum u d s c"),
         ("NN31PC", "MSR", "momentum c"),
         ("NN31IC", "VSR", "u d s c"),
         ("CCBAR_ASYMM_FLAVOUR", "ALL", "momentum u d s c"),

@@ -12,6 +12,7 @@ from nnpdf_tools.storage.versions import unknown_version
 
 FORMAT_VERSION = 1
 PROPOSED = "proposed"  # the status until a trial has a result
+SCORED = "scored, but "  # starts the status of a trial whose only fault is replicas that failed
 
 Trial = dict[str, Any]
 
@@ -43,6 +44,18 @@ def finished(trials: Iterable[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial["status"] != PROPOSED]
 
 
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """Return the trials that have a loss, from the lowest. The good ones come before all others."""
+    scored = (trial for trial in trials if trial["loss"] is not None)
+    return sorted(scored, key=lambda trial: (trial["status"] != "ok", trial["loss"]))
+
+
+def candidates(trials: Sequence[Trial]) -> list[Trial]:
+    """Return the trials to select from: the good ones, or if there are none, the scored ones."""
+    good = [trial for trial in trials if trial["status"] == "ok"]
+    return good or [trial for trial in trials if trial["status"].startswith(SCORED)]
+
+
 def select_trials(trials: Sequence[Trial], count: int) -> list[Trial]:
     """Select up to `count` trials: those of largest phi2 within one sigma of the lowest chi2.
 
@@ -50,8 +63,7 @@ def select_trials(trials: Sequence[Trial], count: int) -> list[Trial]:
     (arXiv:2410.16248). With one replica there is neither a spread nor a phi2, and only the best
     trial is left.
     """
-    good = [trial for trial in trials if trial["status"] == "ok"]
-    if not good:
+    if not (good := candidates(trials)):
         return []
     best = min(good, key=lambda trial: trial["chi2"])
     near = [trial for trial in good if trial["chi2"] <= best["chi2"] + best["chi2_spread"]]

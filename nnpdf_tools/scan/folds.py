@@ -92,7 +92,7 @@ class FoldFitter:
         return np.array([t0 for _, t0 in sorted(world().gather(found), key=lambda pair: pair[0])])
 
     def fit(self, parameters: Parameters) -> list[list[FoldReplica]]:
-        """Fit every fold with these parameters. Rank 0 gets each fold's successful replicas."""
+        """Fit every fold with these parameters. Rank 0 gets the replicas that stayed finite."""
         ranks, card = world(), self._run.card.model_copy(update={"parameters": parameters})
         folds = range(len(self._folds))
         wanted = ranks.share([(fold, n + 1) for fold in folds for n in range(card.replicas)])
@@ -155,11 +155,18 @@ def _train(
         tables.with_hadronic(read_setup(path).tables.quadratic), card, width, folds=True
     )
     inputs = [ReplicaInput(replica, *folds[fold], fold) for fold, replica in wanted]
-    return [
-        (given.group, FoldReplica(given.replica, fit.prediction, fit.xf, validation, best or 0))
-        for fit in ensemble.fit(inputs, leave_if_orphaned)
-        for given, validation, best in [
-            (fit.input, float(fit.outcome.chi2[1]), fit.outcome.best_epoch)
-        ]
-        if fit.prediction is not None and fit.xf is not None
-    ]
+    found = []
+    for fit in ensemble.fit(inputs, leave_if_orphaned):
+        given, outcome = fit.input, fit.outcome
+        if fit.xf is not None and fit.prediction is not None:
+            xf, prediction, chi2 = fit.xf, fit.prediction, outcome.chi2
+        elif outcome.status != "diverged" and (
+            last := ensemble.predict(outcome.last_weights, len(fit.sample.target))
+        ):
+            (xf, prediction), chi2 = last, outcome.last_chi2
+        else:
+            continue
+        epoch = outcome.stop_epoch if outcome.best_epoch is None else outcome.best_epoch
+        replica = FoldReplica(given.replica, prediction, xf, float(chi2[1]), epoch, outcome.status)
+        found.append((given.group, replica))
+    return found

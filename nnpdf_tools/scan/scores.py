@@ -1,5 +1,6 @@
 """Score a trial on the data that each fold held out (arXiv:2410.16248)."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,19 +16,25 @@ from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.pdf.bases import in_components
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import interpolate
+from nnpdf_tools.rundir.trials import SCORED
 
 _SMALL_X = np.logspace(-6, -4, 100)
+_BEHIND = 1000  # how far above the threshold the losses of trials that are not good start
 
 
 @dataclass(frozen=True)
 class FoldReplica:
-    """A successful replica of one fold, with all that scoring needs."""
+    """A replica of one fold, with all that scoring needs.
+
+    One that has no best epoch is taken at its last, as in n3fit, and its `status` says why.
+    """
 
     id: int
     prediction: Float[Array, "point"]
     xf: Float[Array, "grid parton"]
     chi2_validation: float
     best_epoch: int
+    status: str = "ok"
 
 
 def penalty(name: str, replica: FoldReplica, settings: Parameters, basis: Basis) -> float:
@@ -69,11 +76,20 @@ def score_trial(
 ) -> dict[str, Any]:
     """Return a trial's status, its loss, and its held-out chi2 and phi2.
 
-    A trial fails if most of a fold's replicas do, or if a fold is above the threshold.
+    A good trial is scored on its successful replicas. If most of a fold's have no best epoch, all
+    are scored. Such a trial, like one with a fold above the threshold, gets a loss that is behind
+    those of the good trials: the threshold + 1000 + the mean loss of its folds.
     """
-    counts = [len(fold) for fold in folds]
+    good = [[replica for replica in fold if replica.status == "ok"] for fold in folds]
+    counts, status = [len(fold) for fold in good], "ok"
+    if 2 * min(finite := [len(fold) for fold in folds]) < replicas:
+        return {"status": f"most replicas of fold {np.argmin(finite) + 1} failed", "good": counts}
     if 2 * min(counts) < replicas:
-        return {"status": f"most replicas of fold {np.argmin(counts) + 1} failed", "good": counts}
+        worst = int(np.argmin(counts))
+        reasons = Counter(replica.status for replica in folds[worst] if replica.status != "ok")
+        status = f"{SCORED}most replicas of fold {worst + 1} {reasons.most_common(1)[0][0]}"
+    else:
+        folds = good
     scores = [
         _score_fold(kfold, settings, basis, *pair) for pair in zip(held_out, folds, strict=True)
     ]
@@ -88,11 +104,12 @@ def score_trial(
         return {"status": "a score is not finite", "good": counts}
     # Each chi2 is relative to its fold's mean, since a replica may have failed in some folds.
     by_replica = [np.mean([f[i] for f in each if i in f]) for i in sorted(set().union(*each))]
-    above = np.flatnonzero(np.array(losses) > kfold.threshold)
+    if len(above := np.flatnonzero(np.array(losses) > kfold.threshold)):
+        status = f"fold {above[0] + 1} is above the threshold"
     return {
-        "status": f"fold {above[0] + 1} is above the threshold" if len(above) else "ok",
+        "status": status,
         "good": counts,
-        "loss": None if len(above) else combined,
+        "loss": combined if status == "ok" else kfold.threshold + _BEHIND + float(np.mean(losses)),
         "chi2": float(np.mean(chi2)),
         "chi2_spread": float(np.std(by_replica)),
         "phi2": float(np.mean(phi2s)) if replicas > 1 else None,

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import Architectures, MultiplierLimits, OptimizerChoice, SearchSpace
 from nnpdf_tools.replicas.seeds import stream
-from nnpdf_tools.rundir.trials import PROPOSED, Trial, finished
+from nnpdf_tools.rundir.trials import PROPOSED, Trial, finished, ranked
 
 _DROPOUT_STEPS = 3
 
@@ -22,19 +22,16 @@ def propose(
     """Draw the settings of trial `number`, from only the card and the finished trials."""
     space = _space(config)
     domain, trials = Domain(None, space), Trials()
+    ranks = {trial["id"]: rank for rank, trial in enumerate(ranked(history))}
     for trial in finished(history):
-        result = {"status": STATUS_OK, "loss": trial["loss"]}
+        rank = ranks.get(trial["id"])  # TPE uses only the order of the losses
+        result = {"status": STATUS_FAIL} if rank is None else {"status": STATUS_OK, "loss": rank}
         drawn = {
             key: [trial["draws"][key]] if key in trial["draws"] else [] for key in domain.params
         }
         misc = {"tid": trial["id"], "cmd": None, "vals": drawn}
         misc["idxs"] = {key: [trial["id"]] * len(values) for key, values in drawn.items()}
-        (document,) = trials.new_trial_docs(
-            [trial["id"]],
-            [None],
-            [result if trial["status"] == "ok" else {"status": STATUS_FAIL}],
-            [misc],
-        )
+        (document,) = trials.new_trial_docs([trial["id"]], [None], [result], [misc])
         trials.insert_trial_doc(document | {"state": JOB_STATE_DONE})
     trials.refresh()
     own_seed = int(stream(seed, "trial", number).integers(2**31))

@@ -101,6 +101,11 @@ def _sum_up(run: Run, select: int) -> dict[str, Any]:
         for trial in selected:
             text = dump_card(_card_of(run.card, trial))
             (draft / run.files.selected_card(trial["id"]).name).write_text(text, encoding="utf-8")
+    if selected and selected[0]["status"] != "ok":
+        notice(
+            "No trial is good, so the selection is among those whose replicas failed. A fit with "
+            "their settings needs more epochs."
+        )
     ids = [trial["id"] for trial in selected]
     return {"run": str(run.files.path), "trials": trials, "selected": ids, "summary": str(folder)}
 

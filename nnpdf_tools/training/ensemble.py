@@ -104,12 +104,19 @@ class Ensemble:
         given, sample = outcome.label
         if outcome.status != "ok":
             return FittedReplica(given, sample, outcome)
-        xf = self.model.evaluate(outcome.weights, np.concatenate([X_GRID, self._tables.x]))
-        if not np.isfinite(xf).all():  # possible at x that it was not trained on
+        if (found := self.predict(outcome.weights, len(sample.target))) is None:
             return FittedReplica(given, sample, replace(outcome, status="diverged"))
+        return FittedReplica(given, sample, outcome, *found)
+
+    def predict(
+        self, weights: Weights, points: int
+    ) -> tuple[Float[Array, "grid parton"], Float[Array, "point"]] | None:
+        """Return the PDF of these weights and its predictions of the data, if it is finite."""
+        xf = self.model.evaluate(weights, np.concatenate([X_GRID, self._tables.x]))
+        if not np.isfinite(xf).all():  # possible at x that it was not trained on
+            return None
         on_grid, on_tables = np.split(xf, [len(X_GRID)])
         # Round to the precision of the hadronic tables, or numpy would convert them on each call.
         tangents = tangents_at(self._tables, backend.rounded(on_tables[:, :, None]))
         predicted = convolve(self._tables, on_tables[:, :, None], tangents=tangents)
-        partons = on_grid @ self.model.basis.to_partons.T
-        return FittedReplica(given, sample, outcome, partons, predicted[: len(sample.target), 0])
+        return on_grid @ self.model.basis.to_partons.T, predicted[:points, 0]

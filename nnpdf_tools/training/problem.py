@@ -80,6 +80,8 @@ class TrainingResult:
     stop_epoch: int
     chi2: Float[Array, "2"]  # per point, for training and validation, at the best epoch
     history: Float[Array, "hundred 2"]  # the same, at the last step of every hundred
+    last_weights: Weights  # at the end of the round of steps in which it stopped
+    last_chi2: Float[Array, "2"]
 
 
 def make_problem(model: Model, training: TrainingTables, card: Card) -> Problem:

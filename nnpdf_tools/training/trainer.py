@@ -192,4 +192,6 @@ def _outcome(running: _Running, state: SlotState) -> TrainingResult:
         stop_epoch=int(early_stopping.stop_step),
         chi2=early_stopping.chi2,
         history=np.reshape(history, (-1, 2)),
+        last_weights=state.train_state.weights,
+        last_chi2=state.chi2,
     )

@@ -9,6 +9,7 @@ import scipy  # which imports scipy.sparse only when it is used, so a run opens 
 
 from nnpdf_tools.arrays import Array, Bool, Float, Int, Shaped
 from nnpdf_tools.data.commondata import Measurement
+from nnpdf_tools.data.normalised import how_to_cut
 from nnpdf_tools.errors import InputError
 
 _SINGULAR = 1e-12
@@ -76,8 +77,9 @@ def covariance_blocks(
     (arXiv:2207.00690). Without one, a singular matrix is refused.
     """
     dataset = np.concatenate([np.full(len(m.kept), m.name) for m in measurements])
+    index = np.concatenate([m.kept for m in measurements])
     return tuple(
-        _block(points, covariance, dataset[points], smallest_eigenvalue)
+        _block(points, covariance, dataset[points], index[points], smallest_eigenvalue)
         for points, covariance in _matrices(measurements, included, theory)
     )
 
@@ -177,6 +179,7 @@ def _block(
     points: Int[Array, "point"],
     covariance: Float[Array, "point point"],
     dataset: Shaped[Array, "point"],
+    index: Int[Array, "point"],
     smallest_eigenvalue: float | None,
 ) -> Block:
     """Factorise a block. Its covariance is overwritten, since it can be large."""
@@ -194,6 +197,7 @@ def _block(
         if eigenvalues[0] > _SINGULAR:
             return Block(points, sigma, eigenvalues, eigenvectors)
     raise SingularCovariance(
-        f"the covariance of {dataset[worst]} is singular. Cut one of its points, choose another "
-        "variant, or remove it from dataset_inputs."
+        f"the covariance of {dataset[worst]} is singular, as when the bins of a normalised "
+        f"distribution add up to 1. To cut a redundant point, "
+        f"{how_to_cut(dataset[worst], index[worst])}. Or choose another variant."
     )

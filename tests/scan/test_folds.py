@@ -47,3 +47,12 @@ def test_a_trial_that_diverges_is_recorded(named_t0, tmp_path):
     wild = {"optimizer": {"optimizer_name": "SGD", "learning_rate": 1e30}, "threshold_chi2": 1e-9}
     score = FoldFitter(run, 2).score(run.card.parameters.changed(wild))
     assert score == {"status": "most replicas of fold 1 failed", "good": [0, 0]}
+
+
+def test_replicas_without_a_best_epoch_are_scored_at_their_last(named_t0, tmp_path):
+    kfold = {"threshold": 1e6, "partitions": [{"datasets": HELD_OUT}]}
+    changes = {"parameters.threshold_chi2": 1e-9, "kfold": kfold}
+    set_up(run := run_of(tmp_path / "run", SCAN | named_t0 | changes))
+    score = FoldFitter(run, 2).score(run.card.parameters)
+    assert score["status"] == "scored, but most replicas of fold 1 never met threshold_chi2"
+    assert score["good"] == [0] and score["loss"] - 1001000 == pytest.approx(score["chi2"])

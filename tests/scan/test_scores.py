@@ -17,7 +17,7 @@ DATA = [combine([measurement("A", [1.0, 2.0], [[1.0], [2.0]], (None,))])] * 2
 FLAT = np.zeros((len(X_GRID), len(PARTONS)))
 
 
-def scored(**options):
+def scored(failed=(), **options):
     """The chi2 per point of the replicas are 0, 1, 4 in one fold, and 1/2, 1/2, 2 in the other."""
     predictions = [[[1, 2], [2, 4], [3, 6]], [[2, 2], [0, 2], [1, 6]]]
     folds = [
@@ -27,6 +27,8 @@ def scored(**options):
         ]
         for fold in predictions
     ]
+    for n in failed:
+        folds[0][n] = replace(folds[0][n], status="never met positivity")
     kfold = Folds(partitions=[{"datasets": "A"}], reduce_proportion=0.7, **options)
     return score_trial(kfold, Parameters(stopping_patience=0.1), DATA, folds, 3, BASIS)
 
@@ -56,15 +58,30 @@ CHI2P, LOGP = np.mean(
         ({"loss_type": "logp"}, LOGP),
         ({"penalties": "patience"}, 4 / 3),
         ({"penalties": "patience", "penalties_in_loss": True}, 4 / 3 + 1),
-        ({"threshold": 1.5}, None),
     ],
 )
 def test_scores_match_a_hand_calculation(options, loss):
     score = scored(**options)
-    assert score["loss"] == pytest.approx(loss) and (score["status"] == "ok") == (loss is not None)
+    assert score["loss"] == pytest.approx(loss) and score["status"] == "ok"
     assert score["chi2_folds"] == pytest.approx([5 / 3, 1])
     assert score["phi2_folds"] == pytest.approx([5 / 3 - 1, 1 - 2 / 9])
     assert score["chi2_spread"] == pytest.approx(np.std([0.25, 0.75, 3]))
+
+
+@pytest.mark.parametrize(
+    ("failed", "options", "loss", "status"),
+    [
+        ([2], {}, (1 / 2 + 1) / 2, "ok"),
+        ([1, 2], {}, 1050 + 4 / 3, "scored, but most replicas of fold 1 never met positivity"),
+        ([0, 1, 2], {"loss_type": "phi2"}, 1050 + 4 / 3, "scored, but most replicas of fold 1"),
+        ([], {"threshold": 1.5}, 1001.5 + 4 / 3, "fold 1 is above the threshold"),
+        ([1, 2], {"threshold": 1.5}, 1001.5 + 4 / 3, "fold 1 is above the threshold"),
+    ],
+)
+def test_failed_replicas_count_only_where_they_are_most(failed, options, loss, status):
+    score = scored(failed, **options)
+    assert score["loss"] == pytest.approx(loss) and score["status"].startswith(status)
+    assert score["good"] == [3 - len(failed), 3]
 
 
 def test_penalties_match_a_hand_calculation():

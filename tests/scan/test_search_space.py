@@ -8,7 +8,7 @@ from nnpdf_tools.card.loader import load_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import SearchSpace
 from nnpdf_tools.rundir.files import RunDirectory
-from nnpdf_tools.rundir.trials import read_trials, write_trial
+from nnpdf_tools.rundir.trials import SCORED, read_trials, write_trial
 from nnpdf_tools.scan.search_space import propose
 
 
@@ -44,6 +44,15 @@ def test_tpe_learns():
             trials.append(next_trial(card, seed, number, trials))
     losses = np.array([[trial["loss"] for trial in trials] for trials in scans], float)
     assert np.nanmedian(losses[:, 20:]) < 0.7 * np.nanmedian(losses[:, :20])
+
+
+def test_tpe_learns_from_trials_that_are_only_scored():
+    card = load_card(ROOT / "cards/hyperscan.yml")
+    good = [next_trial(card, 1, number, []) for number in range(1, 22)]
+    scored = [t | {"status": SCORED, "loss": t["loss"] and 1050 + t["loss"]} for t in good]
+    unscored = [trial | {"status": "failed", "loss": None} for trial in good]
+    draws = [next_trial(card, 1, 22, earlier)["draws"] for earlier in (good, scored, unscored)]
+    assert draws[0] == draws[1] != draws[2]
 
 
 def test_what_is_not_scanned_stays_and_options_that_clash_fail_only_their_trial():

@@ -128,6 +128,22 @@ class SearchSpace(Section):
     """The optimisers to choose from."""
     architecture: Architectures = Field(default_factory=Architectures)
     """The networks to choose from."""
+    from_hyperscan: str | None = None
+    """An earlier scan, whose ranges are taken in place of the keys above."""
+    use_tries_from: str | None = None
+    """An earlier scan, whose good trials are fitted again in place of new ones. They come in a
+    random order that favours low losses."""
+
+    @property
+    def earlier_scan(self) -> str | None:
+        """The scan that this one builds on, if any."""
+        return self.from_hyperscan or self.use_tries_from
+
+    @property
+    def unread_keys(self) -> list[str]:
+        """The keys that an earlier scan leaves without effect, as in n3fit."""
+        read = "from_hyperscan" if self.from_hyperscan else "use_tries_from"
+        return sorted(self.model_fields_set - {read}) if self.earlier_scan else []
 
 
 class Partition(Section):

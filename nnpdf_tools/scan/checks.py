@@ -1,7 +1,9 @@
 """Refuse a card that is fine for a fit, but cannot be scanned."""
 
 from nnpdf_tools.card.schema import Card
+from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.scan.earlier_scans import ranges_of, repeated_trial
 
 
 def check_scan(card: Card, source: str) -> None:
@@ -12,7 +14,11 @@ def check_scan(card: Card, source: str) -> None:
         raise InputError(f"{source} needs hyperscan_config and kfold for a scan. Add them.")
     if card.trial_specs or card.load or card.load_weights_from_fit or card.parameters.is_genetic:
         raise InputError(f"{source}: a scan takes no trial_specs, load or GA. Remove that.")
-    if not scans_something(card.hyperscan_config):
+    if unread := card.hyperscan_config.unread_keys:
+        note_once(f"with an earlier scan, hyperscan_config's {', '.join(unread)} has no effect.")
+    if (ranges := ranges_of(card)).use_tries_from:
+        repeated_trial(card, 1)  # so that a missing scan is reported before the set-up
+    elif not scans_something(ranges):
         raise InputError(f"{source}: hyperscan_config leaves nothing to choose. Widen a range.")
     if card.kfold.loss_type == "phi2" and card.replicas == 1:
         raise InputError(f"{source}: one replica has no phi2. Raise replicas.")

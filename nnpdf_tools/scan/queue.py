@@ -5,6 +5,7 @@ from typing import BinaryIO
 from nnpdf_tools.rundir.consistency import check_unchanged
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.trials import Trial, finished, read_trials, write_trial
+from nnpdf_tools.scan.earlier_scans import ranges_of, repeated_trial
 from nnpdf_tools.storage.locks import lock, try_lock
 
 
@@ -27,10 +28,7 @@ class TrialQueue:
 
     def claim(self) -> Trial | None:
         """Lock the first free trial, if any, and return it. A new one gets its settings here."""
-        from nnpdf_tools.scan.search_space import propose
-
-        files, card = self._run.files, self._run.card
-        assert card.hyperscan_config is not None, "the card was checked"
+        files = self._run.files
         with lock(files.lock("scan")):
             check_unchanged(self._run, files.folds, "folds")
             trials = read_trials(files)
@@ -38,11 +36,17 @@ class TrialQueue:
                 if held := try_lock(files.lock(f"trial_{number}")):
                     self._held = held
                     if not (trial := next((t for t in trials if t["id"] == number), None)):
-                        space, seed = card.hyperscan_config, card.nnseed
-                        trial = propose(space, card.parameters, seed, number, trials)
-                        write_trial(files, trial)
+                        write_trial(files, trial := self._new_trial(number, trials))
                     return trial
         return None
+
+    def _new_trial(self, number: int, history: list[Trial]) -> Trial:
+        from nnpdf_tools.scan.search_space import propose
+
+        card = self._run.card
+        if (space := ranges_of(card)).use_tries_from:
+            return repeated_trial(card, number)
+        return propose(space, card.parameters, card.nnseed, number, history)
 
     def finish(self, trial: Trial) -> None:
         """Write the claimed trial's result, and release its lock."""

@@ -12,7 +12,7 @@ from nnpdf_tools.console import note_once, notice
 from nnpdf_tools.errors import InputError, StageError
 from nnpdf_tools.pdf.reading import info_path
 from nnpdf_tools.rundir.find_sets import installed_set, set_of_fit
-from nnpdf_tools.setup.methodologies import TRIES, installed_scan
+from nnpdf_tools.setup.scans import TRIES, installed_scan
 from nnpdf_tools.storage.archives import check_links, inner_folder, read_archive
 from nnpdf_tools.storage.atomic import atomic_write, remove_abandoned_drafts
 from nnpdf_tools.storage.home import install_folder
@@ -72,8 +72,7 @@ class Resource:
             case "pdf":
                 return installed_set(self.name)
             case "hyperscan":
-                tries = installed_scan(self.name, input_folders("hyperscan"))
-                return tries and tries.parents[len(TRIES.parts) - 1]
+                return installed_scan(self.name, input_folders("hyperscan"))
         folders = fit_folders() if self.kind == "fit" else input_folders("validphys_cache")
         return next(filter(Path.exists, (folder / self.name for folder in folders)), None)
 

@@ -9,14 +9,12 @@ from nnpdf_tools.card.loader import validation_errors
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.scan import TrialSpecs
 from nnpdf_tools.console import note_once
-from nnpdf_tools.errors import InputError, missing_input
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.trials import read_trials, select_trials
-from nnpdf_tools.storage.home import user_path
-from nnpdf_tools.storage.n3fit_profile import input_folders
+from nnpdf_tools.setup.scans import find_scan, reading_tries, with_activations
 
-TRIES = Path("nnfit/replica_1/tries.json")  # the only trials of a scan that n3fit takes
 _FINISHED = 2  # the state of a trial in hyperopt
 # With the optimiser and positivity.initial, these are all that n3fit takes from a trial.
 _FROM_A_TRIAL = (
@@ -38,7 +36,7 @@ def select_methodologies(run: Run) -> list[Parameters]:
     card, specs = run.card, run.card.trial_specs
     if specs is None:
         return []
-    scan = find_scan(specs.hyperscan)
+    scan = find_scan(specs.hyperscan, "trial_specs.hyperscan")
     trials = _from_n3fit(scan, specs) if scan.is_file() else _from_our_scan(scan, specs)
     if not trials:
         raise InputError(f"{specs.hyperscan} has no good trial. Lower trial_specs.thermalization.")
@@ -59,27 +57,6 @@ def select_methodologies(run: Run) -> list[Parameters]:
     return chosen
 
 
-def find_scan(name: str) -> Path:
-    """Return a run with a scan, or a tries.json of n3fit. `name` is a path, or a scan's name."""
-    if (path := user_path(name)).is_file() or RunDirectory(path).trials():
-        return path
-    folders = input_folders("hyperscan")
-    if tries := installed_scan(name, [Path(), *folders]):
-        return tries
-    raise missing_input(
-        "hyperscan",
-        name,
-        f"{name} is neither a run with a scan nor a tries.json, and no folder of that name has "
-        f"{TRIES} here or in {', '.join(map(str, folders))}.",
-        "Correct trial_specs.hyperscan.",
-    )
-
-
-def installed_scan(name: str, folders: list[Path]) -> Path | None:
-    """Return the tries.json of the first scan of n3fit that has this name in these folders."""
-    return next(filter(Path.is_file, (f / user_path(name) / TRIES for f in folders)), None)
-
-
 def _dotted_keys(settings: Settings) -> set[str]:
     sections = {key: value for key, value in settings.items() if isinstance(value, dict)}
     inner = {f"{name}.{key}" for name, section in sections.items() for key in section}
@@ -89,17 +66,13 @@ def _dotted_keys(settings: Settings) -> set[str]:
 def _changes(trial: Settings, override: Settings) -> list[Settings]:
     """Return the changes that a trial and the overrides make to `parameters`, in turn.
 
-    n3fit's trials and overrides have one activation for all the hidden layers. Its overrides are
-    flat, so a new `optimizer` keeps the trial's rate.
+    n3fit's overrides are flat, so a new name as `optimizer` keeps the trial's rate.
     """
     own = {key: value for key, value in override.items() if key not in (*_IN_SECTION, *_NEVER_READ)}
     if isinstance(name := own.get("optimizer"), str):
         own["optimizer"] = trial.get("optimizer", {}) | {"optimizer_name": name}
     flat = [{_IN_SECTION[key]: {key: override[key]}} for key in _IN_SECTION if key in override]
-    nodes, activation = ((trial | own).get(f"{key}_per_layer") for key in ("nodes", "activation"))
-    if isinstance(activation, str) and isinstance(nodes, list | tuple):
-        own["activation_per_layer"] = [activation] * (len(nodes) - 1) + ["linear"]
-    return [trial, own, *flat]
+    return [trial, own | with_activations(trial | own), *flat]
 
 
 def _from_our_scan(folder: Path, specs: TrialSpecs) -> list[Settings]:
@@ -109,7 +82,7 @@ def _from_our_scan(folder: Path, specs: TrialSpecs) -> list[Settings]:
 
 def _from_n3fit(path: Path, specs: TrialSpecs) -> list[Settings]:
     """Choose as n3fit does: of the finished trials after the first, those of lowest loss."""
-    try:
+    with reading_tries(path):
         trials = [
             t for t in json.loads(path.read_bytes()) if t.get("state", _FINISHED) == _FINISHED
         ]
@@ -121,10 +94,6 @@ def _from_n3fit(path: Path, specs: TrialSpecs) -> list[Settings]:
                 "They are taken, as in n3fit."
             )
         return [_n3fit_settings(trial["misc"]["space_vals"]) for trial in best]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is not a tries.json of n3fit ({error!r}). Correct trial_specs.hyperscan."
-        ) from None
 
 
 def _loss(trial: dict[str, Any]) -> float:

@@ -16,15 +16,17 @@ from nnpdf_tools.errors import (
 )
 from nnpdf_tools.rundir.opening import PathLike, locate_run
 from nnpdf_tools.rundir.run import Run
+from nnpdf_tools.setup.cuts_of_fit import find_cutting_fit
 from nnpdf_tools.setup.inputs import find_pdf
 from nnpdf_tools.setup.installing import Resource, install_archive, install_offered, not_downloaded
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights
-from nnpdf_tools.setup.methodologies import find_scan
+from nnpdf_tools.setup.needs import sets_of, theories_of
+from nnpdf_tools.setup.scans import find_scan
 from nnpdf_tools.storage.home import user_path
 from nnpdf_tools.storage.n3fit_profile import find_user_covariance
 from nnpdf_tools.storage.servers import Offer, Servers, bytes_kept
 from nnpdf_tools.theory.locations import find_operator, find_theory, find_theory_folder
-from nnpdf_tools.theory.scale_variations import centre_of_variation, varied_theories
+from nnpdf_tools.theory.scale_variations import centre_of_variation
 
 KINDS = ("theory", "eko", "pdf", "fit", "hyperscan")
 
@@ -91,18 +93,20 @@ def _get_for_card(run: Run, servers: Servers, dry_run: bool) -> dict[str, Any]:
 def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
     """Look up the card's inputs as the set-up does. Return those to fetch, and any other faults."""
     card, errors = run.card, ErrorCollector()
-    config, closure, own_id = card.theorycovmatconfig, card.closure, card.theory.theoryid
-    varied = (config and errors.attempt(varied_theories, config, own_id)) or {}
-    for theory in filter(None, [own_id, closure and closure.faketheoryid, *varied.values()]):
+    own_id = card.theory.theoryid
+    for theory in errors.attempt(theories_of, card) or theories_of(card, varied=False):
         # The set-up builds the variations of a theory that was built here.
         if not centre_of_variation(str(theory)):
             errors.attempt(find_theory_folder, theory)
     errors.attempt(find_loaded_weights, card)
-    for name in (closure.fakepdf if closure else card.datacuts.t0pdfset, config and config.pdf):
-        if name and str(name).lower() != "auto":
-            errors.attempt(find_pdf, run, name)
+    if card.datacuts.fit:
+        errors.attempt(find_cutting_fit, card.datacuts.fit)
+    for name in sets_of(card):
+        errors.attempt(find_pdf, run, name)
     if card.trial_specs:
-        errors.attempt(find_scan, card.trial_specs.hyperscan)
+        errors.attempt(find_scan, card.trial_specs.hyperscan, "trial_specs.hyperscan")
+    if card.hyperscan_config and (earlier := card.hyperscan_config.earlier_scan):
+        errors.attempt(find_scan, earlier, "hyperscan_config")
     if (config := card.theorycovmatconfig) and config.user_covmat_path:
         errors.attempt(find_user_covariance, config.user_covmat_path)
     lacking = [Resource(error.kind, error.name) for error in errors.not_installed]
@@ -112,7 +116,13 @@ def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
     faults, fetched = ErrorCollector(), {*map(str, errors.not_installed)}
     faults.problems = [problem for problem in errors.problems if problem not in fetched]
     in_fits = {Resource("pdf", fit.name) for fit in lacking if fit.kind == "fit"}
-    return [resource for resource in dict.fromkeys(lacking) if resource not in in_fits], faults
+    places = {resource: resource.find() for resource in lacking if resource not in in_fits}
+    faults.problems += [
+        f"{resource} is in {place}, but lacks what the card takes from it. Name another."
+        for resource, place in places.items()
+        if place
+    ]
+    return [resource for resource, place in places.items() if not place], faults
 
 
 def _fetch(

@@ -1,14 +1,19 @@
-"""What `trial_specs` takes from a scan of n3fit. The values are those that n3fit's trainer gets."""
+"""What a card takes from a scan of n3fit that it names."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
-from support import run_of
+from support import ROOT, run_of
 from toys import tries_json
 
 from nnpdf_tools import InputError
+from nnpdf_tools.card.loader import load_card
+from nnpdf_tools.scan.earlier_scans import ranges_of, repeated_trial
 from nnpdf_tools.setup.methodologies import select_methodologies
+
+SCAN = ROOT / "cards/hyperscan.yml"
 
 
 @pytest.fixture
@@ -57,3 +62,20 @@ def test_overrides_are_flat_as_in_n3fit(chosen):
     assert best.activation_per_layer == ("sigmoid", "linear") and best.optimizer.rate == 0.1
     with pytest.raises(InputError, match="Did you mean epochs"):
         chosen(override={"epoch": 5})
+
+
+def test_a_scan_takes_the_ranges_or_the_good_trials_of_an_earlier_one(chosen, here):
+    def run(**space):
+        scaled = {f"fitting.basis.{flavour}.largex": None for flavour in range(8)}
+        scaled["parameters.feature_scaling_points"] = 5
+        return run_of(here / "next", scaled | {"hyperscan_config": space}, SCAN)
+
+    shutil.copy(SCAN, here / "scans/260204-scan/filter.yml")
+    assert ranges_of(run(from_hyperscan="260204-scan").card) == load_card(SCAN).hyperscan_config
+    again = run(use_tries_from="260204-scan").card
+    trials = [repeated_trial(again, number)["parameters"] for number in (1, 2, 3)]
+    # Of the losses 1, 5 and 3, the first has all but 2e-6 of the weight.
+    assert trials[0]["nodes_per_layer"] == [11, 8] and trials[0]["threshold_chi2"] == 99
+    assert sorted(trial["nodes_per_layer"][0] for trial in trials) == [11, 12, 14]
+    with pytest.raises(InputError, match="only 3 good trials"):
+        repeated_trial(again, 4)

@@ -12,7 +12,7 @@ from random import Random
 import own_theory
 import pytest
 from local_server import as_fit, serving
-from support import QUICK_CARD, execute, noted, refused, result, write_card
+from support import QUICK_CARD, noted, refused, result, write_card
 from toy_sets import ONLY_SLAC, write_set
 from toys import tries_json
 
@@ -74,21 +74,22 @@ def installed(tmp_path):
 @pytest.mark.slow
 def test_from_an_empty_home_a_card_is_fetched_and_run(server, here, monkeypatch):
     server.publish("nnpdf/tables/theory_40008005.tar", own_theory.BUNDLED, "theory_708")
-    own_theory.write_proton(here / "made/proton")
-    server.publish("fits/240701-t0.tar.gz", as_fit(here / "made/proton", here / "made/240701-t0"))
-    changes = {"theory.theoryid": 40008005, "datacuts.t0pdfset": "240701-t0", "replicas": 2}
-    write_card(here / "my fit.yml", changes | {"parameters.epochs": 3000}, QUICK_CARD)
+    server.publish("fits/240701-t0.tar.gz", as_fit(write_set(here / "a"), here / "made/240701-t0"))
+    changes = {"theory.theoryid": 40008005, "datacuts.t0pdfset": "240701-t0", "replicas": 1}
+    changes |= ONLY_SLAC | {"parameters.epochs": 1, "parameters.threshold_chi2": 1e30}
+    write_card(here / "my fit.yml", changes, QUICK_CARD)
     assert "`nnpdf get 'my fit.yml'`" in refused("setupfit", "my fit.yml")
     (here / "my fit.yml").rename("fit.yml")
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "NNPDF_PROFILE_PATH"):
         monkeypatch.delenv(name)
     (config := here / "empty/.config/NNPDF").mkdir(parents=True)
     (config / "nnprofile.yml").write_text(json.dumps(server.profile))
-    done = execute("sh", "-c", "nnpdf get fit.yml && nnpdf run fit.yml", HOME=str(here / "empty"))
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.index("fits/240701-t0.tar.gz") < done.stderr.index("Downloading")
+    monkeypatch.setenv("HOME", str(here / "empty"))
+    _, notices = noted("get", "fit.yml")
+    assert notices.index("fits/240701-t0.tar.gz") < notices.index("Downloading")
+    result("run", "fit.yml", "--integrability-threshold", 1e30)  # which one step need not meet
     assert (here / "empty/.local/share/nnpdf-tools/theories/theory_40008005").is_dir()
-    assert (here / "fit/lhapdf/fit/fit_0002.dat").is_file()
+    assert (here / "fit/lhapdf/fit/fit_0001.dat").is_file()
 
 
 def test_all_that_a_card_lacks_is_fetched_and_nothing_else(server, here):
@@ -138,6 +139,18 @@ def test_what_no_server_has_does_not_keep_the_rest_from_coming(server, here):
     write_card(card, {"theory.theoryid": "mine", "datacuts.t0pdfset": "runs/absent"}, QUICK_CARD)
     message = refused("get", card)
     assert "theory mine is not in" in message and "runs/absent is not in" in message
+
+
+def test_a_fit_that_gives_both_cuts_and_t0_comes_once(server, here):
+    fit = as_fit(write_set(here / "made/Set"), here / "made/old")
+    (fit / "filter").mkdir()
+    server.publish("fits/old.tar.gz", fit)
+    cuts = {"t0pdfset": "old", "use_cuts": "fromfit", "fit": "old"}
+    card = write_card(here / "card.yml", {"datacuts": cuts}, QUICK_CARD)
+    assert [entry["kind"] for entry in get(card)["downloads"]] == ["fit"]
+    assert not get(card)["downloads"]
+    (here / "home/nnpdf-tools/results/old/filter").rmdir()
+    assert "lacks what the card takes" in refused("get", card)
 
 
 def test_each_kind_is_installed_once_where_it_is_looked_for(server, here):

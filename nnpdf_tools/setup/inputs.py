@@ -16,6 +16,7 @@ from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import Catalogue, package_folder
 from nnpdf_tools.data.cuts import SCHEMES, applies_to, base_rules, kept_points, matches_theory
 from nnpdf_tools.data.dataset import Dataset
+from nnpdf_tools.data.normalised import note_redundant_bin
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import ErrorCollector, InputError, suggestion
 from nnpdf_tools.rundir.consistency import differences_from
@@ -117,6 +118,8 @@ def find_inputs(
         selections[:data] = cut_where_they_differ(run, catalogue, selections[:data])
     if own := installed.get(card.theory.theoryid):
         _note_unused_nnlo_factors(own, selections[:data])
+    for cut in selections[:data]:
+        note_redundant_bin(cut.dataset, cut.kept)
     return Inputs(
         catalogue, theory, selections[:data], selections[data:], installed, pdf_files, files
     )

@@ -56,9 +56,9 @@ def stage(summary: Callable[[Result], str | bytes]) -> Callable[[Command], Calla
         @printing(summary)
         @wraps(command)
         def on_a_run(card: Path, output: Path | None, **options: Any) -> Result:
-            from nnpdf_tools.rundir.opening import open_for_stage  # keeps --help fast
+            from nnpdf_tools.rundir.opening import open_to_read  # keeps --help fast
 
-            return command(open_for_stage(card, output), **options)
+            return command(open_to_read(card, output), **options)
 
         return on_a_run
 

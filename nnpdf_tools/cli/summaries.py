@@ -58,11 +58,12 @@ def status(result: Result) -> str:
     for replica in result["replicas"] + result["unfinished"]:
         by_state.setdefault(replica.get("status") or replica["state"], []).append(replica["id"])
     counts = {"trials": result["trials"], "closure replicas": result["closure_replicas"]}
+    end = "a fit of n3fit, which is only read" if "fitted_by" in result else "complete"
     return "\n".join([
         *(f"{name:9} {'done' if done else 'to do'}" for name, done in result["stages"].items()),
         *(f"{len(ids)} replica(s) {state}: {_ranges(ids)}" for state, ids in by_state.items()),
         *(f"{count} {what} finished" for what, count in counts.items() if count),
-        f"Next: nnpdf {result['next']}" if result["next"] else f"{result['run']} is complete.",
+        f"Next: nnpdf {result['next']}" if result["next"] else f"{result['run']} is {end}.",
     ])  # fmt: skip
 
 
@@ -156,8 +157,11 @@ def future(result: Result) -> str:
 
 
 def installed(result: Result) -> str:
-    """Say where the download is, and whether it was there already."""
-    return f"{result['path']} {'is installed' if result['installed'] else 'was there already'}."
+    """Say where each download is, or that nothing was needed."""
+    if not result["downloads"] and "path" in result:
+        return f"{result['path']} {'is installed' if result['installed'] else 'was there already'}."
+    paths = [entry["path"] for entry in result["downloads"] if entry["installed"]]
+    return "\n".join(f"{path} is installed." for path in paths) or "Nothing was downloaded."
 
 
 def checks(result: Result) -> str:

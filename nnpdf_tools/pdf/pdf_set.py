@@ -1,8 +1,8 @@
 """A PDF set: its members' grids, its coupling, its error type and its header."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -72,14 +72,19 @@ class PdfSet:
         paths = [first, *filter(Path.is_file, (member_path(folder, n) for n in range(1, count)))]
         if len(paths) < count:
             notice(f"Note: {folder} has only {len(paths)} of its {count} members.")
+        return replace(cls.from_files(folder.name, paths, info), **member_settings(first))
+
+    @classmethod
+    def from_files(cls, name: str, paths: Sequence[Path], info: Header) -> "PdfSet":
+        """Read the files of some members as one set, in single precision."""
         subgrids = [
             grid._replace(xf=np.empty((len(paths), *grid.xf.shape[1:]), np.float32))
-            for grid in read_subgrids(first)
+            for grid in read_subgrids(paths[0])
         ]
         for member, path in enumerate(paths):
             for grid, own in zip(subgrids, _on_the_nodes_of(subgrids, path), strict=True):
                 grid.xf[member] = own
-        return cls(folder.name, subgrids, info, **member_settings(first))
+        return cls(name, subgrids, info)
 
     def __len__(self) -> int:
         return len(self.subgrids[0].xf)

@@ -87,7 +87,7 @@ def comparison_plot(run: Run, dataset: str) -> Plot:
     """Return the figure of one dataset against the predictions."""
     if dataset not in (names := run.card.dataset_names):
         raise InputError(f"{run.path} has no dataset {dataset}.{suggestion(dataset, names)}")
-    measurements, number = run.setup.data.measurements, names.index(dataset)
+    measurements, number = run.measurements, names.index(dataset)
     predictions = by_dataset(measurements, run.predictions.T)[number].T
     draw = partial(_compare, run.datasets[number], measurements[number], predictions)
     return Plot(f"data_{dataset}", dataset, draw, (10, 4), None)

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from nnpdf_tools.analysis import pdfs
 from nnpdf_tools.arrays import Array
+from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.pdf_set import PdfSet
@@ -21,9 +22,7 @@ from nnpdf_tools.report.parts import (
     drop_repeated_labels,
     panels,
 )
-from nnpdf_tools.rundir.evolved_set import evolved_batches
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.rundir.staleness import evolved_by
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 60, endpoint=False), np.linspace(0.1, 0.9, 50)])
 SQRT_S = 13600.0  # GeV
@@ -39,18 +38,23 @@ Ensembles = Sequence[pdfs.MemberValues]  # each with [member, x, curve]; the run
 
 def pdf_sections(run: Run, others: list[PdfSet]) -> Iterator[Section]:
     """Yield the PDFs at Q0 and, if the run is evolved, at a high scale, and the luminosities."""
-    q0 = run.theory.Q0
+    q0 = run.q0
     from_q0 = [pdf for pdf in others if pdf.reaches(X, q0)]
     fitted = pdfs.MemberValues.of_replicas(run.name, pdfs.at_x(run.xf_at_q0, X))
     plots = _plots_at(q0, [fitted, *values_at(q0, from_q0)])
     remark = "".join(f"{pdf.name} does not cover Q0. " for pdf in others if not from_q0)
-    if evolved_by(run, run.members) is None:
-        remark += "Higher scales and luminosities need the command nnpdf evolve."
-        yield Section("PDFs", remark, plots=plots)
+    unevolved = "Higher scales and luminosities need the command nnpdf evolve."
+    try:
+        parts = [
+            (part.xf(X, _HIGH_SCALE), _luminosities(part, SQRT_S)) for part in run.evolved_batches()
+        ]
+    except InputError as error:
+        if not run.is_n3fit:
+            raise
+        parts, unevolved = [], f"Higher scales and luminosities are left out: {error}"
+    if not parts:
+        yield Section("PDFs", remark + unevolved, plots=plots)
         return
-    parts = [
-        (part.xf(X, _HIGH_SCALE), _luminosities(part, SQRT_S)) for part in evolved_batches(run)
-    ]
     high, luminosities = (
         pdfs.MemberValues.of_replicas(run.name, np.concatenate(own))
         for own in zip(*parts, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from nnpdf_tools.report.parts import COLOURS, Plot, Section, Table, panels
-from nnpdf_tools.rundir.trials import Trial
+from nnpdf_tools.rundir.trials import Trial, candidates
 
 _HYPERPARAMETERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "optimizer": lambda p: p["optimizer"]["optimizer_name"],
@@ -46,7 +46,7 @@ def scan_section(trials: Sequence[Trial], selected: Sequence[Trial]) -> Section:
         for trial in trials
     ]
     header = ["trial", "status", "loss", "t0 chi2", "phi2", "selected", "nodes", *scanned]
-    good, plots = [trial for trial in trials if trial["status"] == "ok"], []
+    good, plots = candidates(trials), []
     if good:
         draw = partial(_losses, good, selected, scanned)
         size = (10, 2.4 * (len(scanned) // 4 + 1))

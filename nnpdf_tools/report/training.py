@@ -1,5 +1,7 @@
 """The sections on the training: its course, its constraints, and the replicas that were lost."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -17,20 +19,17 @@ from nnpdf_tools.report.parts import (
     drop_repeated_labels,
     panels,
 )
-from nnpdf_tools.rundir import stored
-from nnpdf_tools.rundir.index import index_of
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.theory.convolution import convolve
 
 
 def training_section(run: Run) -> Section:
     """Return the training curves, and the spread of the replicas' lengths and chi2."""
-    index, keys = index_of(run.files), ("history", "best_epoch", "chi2_per_point")
-    replicas = [index.read("replica", replica, keys) for replica in run.members]
-    histories, best, chi2 = ([replica[key] for replica in replicas] for key in keys)
+    histories = [run.history(replica) for replica in run.members]
+    summaries = [run.summary(replica) for replica in run.members]
+    best, chi2 = ([each[key] for each in summaries] for key in ("best_epoch", "chi2_per_point"))
 
-    def draw(figure: Figure) -> None:
-        curves, lengths, quality = panels(figure, 3)
+    def draw_curves(curves: Any) -> None:
         for n, label in enumerate(("training", "validation")):
             x, y = (
                 np.concatenate([np.append(values(history), np.nan) for history in histories])
@@ -42,6 +41,11 @@ def training_section(run: Run) -> Section:
             lowest = np.nanmin(np.concatenate(histories))
             curves.set(xscale="log", ylim=(0.9 * lowest, max(10, 5 * lowest)))
         curves.legend()
+
+    def draw(figure: Figure) -> None:
+        *curves, lengths, quality = panels(figure, 2 if run.is_n3fit else 3)
+        if curves:
+            draw_curves(*curves)
         for axes, values, label in (
             (lengths, best, "best epoch"),
             (quality, chi2, r"loss $\chi^2/N$"),
@@ -51,16 +55,14 @@ def training_section(run: Run) -> Section:
             axes.locator_params("x", nbins=5)
             axes.locator_params("y", integer=True)
 
-    caption = (
-        "Each replica's training curves, its length, and its loss chi2 against the central data."
-    )
+    shown = "length" if run.is_n3fit else "training curves, its length,"
+    caption = f"Each replica's {shown} and its loss chi2 against the central data."
     return Section("Training", plots=[Plot("training", caption, draw, (10, 3.3))])
 
 
 def veto_section(run: Run) -> Section:
     """Return the table of the replicas that were rejected."""
-    rejected = stored.read(run.files.postfit, "postfit", ["rejected"])["rejected"]
-    rows = [(entry["id"], entry["reason"]) for entry in rejected]
+    rows = [*run.vetoes.items()]
     tables = [Table("vetoes", ("replica", "reason"), rows)] if rows else []
     return Section("Vetoed replicas", "" if rows else "None.", tables)
 
@@ -79,8 +81,10 @@ def _positivity_sets(run: Run) -> dict[str, tuple[Array, Float[Array, "replica p
     return sets
 
 
-def positivity_section(run: Run) -> Section:
-    """Return the predictions for the observables that must not be negative."""
+def positivity_section(run: Run) -> Section | None:
+    """Return the predictions for the observables that must not be negative, if there are any."""
+    if not run.card.positivity.posdatasets:
+        return None
     sets = _positivity_sets(run)
 
     def draw(figure: Figure) -> None:

@@ -13,6 +13,8 @@ from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, read_info
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.known_faults import KEY, known_faults, note_faults
+from nnpdf_tools.rundir.n3fit_files import N3fitFolder, is_n3fit_fit
+from nnpdf_tools.rundir.n3fit_set import folder_with_member, set_of_replicas
 from nnpdf_tools.rundir.staleness import is_made_from, is_set_current, readable_header
 from nnpdf_tools.storage.home import environment_shares, install_folder, user_path
 from nnpdf_tools.storage.n3fit_profile import fit_folders
@@ -27,7 +29,22 @@ def find_member(name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
 def find_set(
     name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
 ) -> tuple[Path, int | None]:
-    """Return the folder and any member of SET or SET/MEMBER.
+    """Return the LHAPDF folder and any member of SET or SET/MEMBER. See `locate_set`.
+
+    A fit of n3fit that has no set yet gets a folder in the cache, with only that member.
+    """
+    folder, member = locate_set(name, first, last)
+    if not _is_set(folder):
+        folder = folder_with_member(N3fitFolder(folder), member or 0)
+    if not member_path(folder, number := member or 0).is_file():
+        raise InputError(f"member {number} of the PDF set {folder.name} is not in {folder}.")
+    return folder, member
+
+
+def locate_set(
+    name: str, first: Sequence[Path] = (), last: Sequence[Path] = ()
+) -> tuple[Path, int | None]:
+    """Return the folder of a set, or of a fit of n3fit that has none yet, and any member.
 
     SET is a name, a folder, a run or a fit of n3fit. The folders `first` are searched before the
     installed sets, and `last` after them.
@@ -41,9 +58,7 @@ def find_set(
     for set_name, member in readings:
         places = (Path(os.path.normpath(folder / user_path(set_name))) for folder in searched)
         if folder := _choose(set_name, [*dict.fromkeys(places)]):
-            if not member_path(folder, number := member or 0).is_file():
-                raise InputError(f"member {number} of the PDF set {set_name} is not in {folder}.")
-            note_faults(name, faults_of_set(folder))
+            note_faults(name, faults_of_set(folder) if _is_set(folder) else [])
             return folder, member
     raise missing_input(
         "pdf",
@@ -59,12 +74,8 @@ def installed_set(name: str) -> Path | None:
 
 
 def set_of_fit(fit: Path) -> Path | None:
-    """Return the set that n3fit's postfit made in a fit's folder. Older fits have it in nnfit."""
-    own = [fit / stage / fit.name for stage in ("postfit", "nnfit")]
-    renamed = [
-        info.parent for info in fit.glob("postfit/*/*.info") if info == info_path(info.parent)
-    ]
-    return next(filter(_is_set, own + renamed * (len(renamed) == 1)), None)
+    """Return the set that n3fit's postfit made in a fit's folder."""
+    return N3fitFolder(fit).lhapdf
 
 
 def _is_set(folder: Path) -> bool:
@@ -79,7 +90,10 @@ def faults_of_set(folder: Path) -> list[str]:
 
 def read_set(name: str) -> PdfSet:
     """Read SET or SET/MEMBER. Its header gets any known faults, so that a copy has them too."""
-    folder, member = find_set(name)
+    folder, member = locate_set(name)
+    if member is None and not _is_set(folder):
+        return set_of_replicas(N3fitFolder(folder))
+    folder = find_set(name)[0]
     pdf = (
         PdfSet.from_folder(folder)
         if member is None
@@ -99,6 +113,8 @@ def _choose(name: str, places: list[Path]) -> Path | None:
             folder = RunDirectory(place).lhapdf
         elif found := place if _is_set(place) else set_of_fit(place):
             folder = found
+        elif is_n3fit_fit(place):
+            folder = place
         else:
             continue
         run = RunDirectory(place) if is_run else run_of(folder)

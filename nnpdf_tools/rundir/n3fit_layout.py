@@ -14,13 +14,12 @@ from nnpdf_tools.analysis.vetoes import arc_lengths, integrability
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
+from nnpdf_tools.rundir.n3fit_replicas import LABELS
 from nnpdf_tools.rundir.provenance import write_provenance
 from nnpdf_tools.rundir.records import Replica, read_replica
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.ownership import FolderRules
-
-_LABELS = "TBAR BBAR CBAR SBAR UBAR DBAR GLUON D U S C B T PHT"
 
 
 def write_n3fit_fit(run: Run) -> int:
@@ -96,7 +95,7 @@ def _write_replica(stem: Path, replica: Replica, card: Card, q0: float) -> None:
     }
     # By hand, since PyYAML takes a quarter of a second over one grid.
     rows = "".join(f"- {_numbers(row)}\n" for row in replica.xf)
-    grid = f"labels: [{_LABELS.replace(' ', ', ')}]\nreplica: {replica.id}\nq20: {q0**2:.15e}\n"
+    grid = f"labels: [{', '.join(LABELS)}]\nreplica: {replica.id}\nq20: {q0**2:.15e}\n"
     stem.parent.mkdir(parents=True)
     Path(f"{stem}.json").write_text(json.dumps(figures, indent=2))
     Path(f"{stem}.exportgrid").write_text(f"{grid}xgrid: {_numbers(X_GRID)}\npdfgrid:\n{rows}")

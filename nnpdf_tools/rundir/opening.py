@@ -1,4 +1,4 @@
-"""Open a run from a card or a run directory.
+"""Open a run from a card, a run directory or a fit of n3fit.
 
 A mistake in a card is reported before any numerical library is imported, which takes a second.
 """
@@ -14,6 +14,7 @@ from nnpdf_tools.console import notice
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.rundir.n3fit_files import find_n3fit_fit, is_n3fit_fit, is_run
 from nnpdf_tools.storage.home import user_path
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ CardOrRun: TypeAlias = "PathLike | Run"
 
 
 def open_run(path: PathLike) -> "Run":
-    """Open a run directory, to look at its data and its results. Nothing in it is changed."""
+    """Open a run directory or a fit of n3fit, to look at its results. Nothing in it is changed."""
+    if find_n3fit_fit(path):
+        return locate_run(user_path(path))
     folder = user_path(path).absolute()
     files = RunDirectory(
         folder := folder.parent if folder.name == "card.yml" and folder.is_file() else folder
@@ -32,19 +35,51 @@ def open_run(path: PathLike) -> "Run":
     if missing := [file.name for file in (files.card, files.setup) if not file.is_file()]:
         raise InputError(
             f"{path} is not a run: it has no {' and no '.join(missing)}. Give a folder that "
-            "`nnpdf run` or `nnpdf setupfit` has made."
+            "`nnpdf run` or `nnpdf setupfit` has made, or a fit of n3fit."
         )
     run = replace(locate_run(folder), is_live=True)
     _note_faults(run)
     return run
 
 
-def open_for_stage(card: CardOrRun, output: PathLike | None = None) -> "Run":
+def open_for_stage(
+    card: CardOrRun, output: PathLike | None = None, *, or_n3fit: bool = False
+) -> "Run":
+    """Open a run that a stage may write to or, with `or_n3fit`, a fit of n3fit that it reads."""
+    run = open_to_read(card, output)
+    if not (run.is_n3fit and or_n3fit):
+        world().once(lambda: check_writable(run))
+    return run
+
+
+def check_writable(run: "Run") -> None:
+    """Refuse a fit of n3fit, and a run directory that would lie in one."""
+    if run.is_n3fit:
+        raise InputError(
+            f"{run.path} is a fit of n3fit, which is only read: by status, report, chi2, iterate "
+            f"and pdf. For a run of its card, give {run.source}, and a new folder with -o."
+        )
+    if not is_run(run.path):
+        check_outside_n3fit(run.path)
+
+
+def check_outside_n3fit(output: Path) -> None:
+    """Refuse to write into a fit of n3fit."""
+    if fit := next(filter(is_n3fit_fit, [output.resolve(), *output.resolve().parents]), None):
+        raise InputError(
+            f"{fit} is a fit of n3fit, and nothing is written into it. Choose another folder than "
+            f"{output} with -o, or give the fit in place of the card to read it."
+        )
+
+
+def open_to_read(card: CardOrRun, output: PathLike | None = None) -> "Run":
     """Open a run on all the ranks, and say which keys of its card have no effect."""
     # A Run that a stage has opened already. Its class is not imported yet if this is a path.
     if not getattr(card, "is_live", True) and output is None:
         return cast("Run", card)
     run = world().once(lambda: locate_run(user_path(card), user_path(output) if output else None))
+    if run.is_n3fit:
+        return run
     for text in keys_without_effect(run.card):
         notice(f"Note: {text}")
     if world().rank == 0:
@@ -54,6 +89,11 @@ def open_for_stage(card: CardOrRun, output: PathLike | None = None) -> "Run":
 
 def locate_run(card_or_run: Path, output: Path | None = None) -> "Run":
     """Return the run of a card or of a run directory. A card's is `output`, or ./<its stem>/."""
+    if fit := find_n3fit_fit(card_or_run):
+        # It has no set-up of its own, hence this import of a higher layer.
+        from nnpdf_tools.setup.n3fit_run import N3fitRun
+
+        return N3fitRun.at(fit, output)
     if card_or_run.is_dir():
         source, default = RunDirectory(card_or_run).card, card_or_run
     else:

@@ -24,7 +24,7 @@ def data_frame(run: "Run") -> "pd.DataFrame":
     import pandas as pd
 
     parts = []
-    for about, measured in zip(run.datasets, run.setup.data.measurements, strict=False):
+    for about, measured in zip(run.datasets, run.measurements, strict=False):
         is_alone = np.array([name is None for name in measured.nuisances])
         sources = measured.errors, measured.errors[:, is_alone], measured.errors[:, ~is_alone]
         is_fitted = about.name in run.card.fitted

@@ -19,7 +19,7 @@ from nnpdf_tools.rundir.staleness import is_set_current
 @in_a_job
 def iterate(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
     """Return the next card: with this fit as t0, new seeds, and new ranges of the exponents."""
-    run = open_for_stage(card, output)
+    run = open_for_stage(card, output, or_n3fit=True)
     return world().once(lambda: _next_card(run))
 
 
@@ -30,12 +30,12 @@ def _next_card(run: Run) -> dict[str, Any]:
         run.card.model_dump(exclude_unset=True, exclude_none=True),
     )
     ranges = next_exponent_ranges(basis.flavours_of(run.xf_at_q0), basis)
-    if not is_set_current(run.files, run.files.lhapdf):
+    if not run.is_n3fit and not is_set_current(run.files, run.files.lhapdf):
         write_set(run)
-    card["datacuts"]["t0pdfset"] = str(run.files.lhapdf.absolute())
+    card["datacuts"]["t0pdfset"] = str(run.path if run.is_n3fit else run.files.lhapdf.absolute())
     for entry in card["fitting"]["basis"]:
         entry |= {key: limits for key, limits in ranges[entry["fl"]].items() if key in entry}
     for key in card.keys() & {"mcseed", "trvlseed", "nnseed"}:
         card[key] = int(stream(card[key], f"next {key}", 0).integers(2**32))
-    with validation_errors(Card, f"the next card of {run.files.path}"):
+    with validation_errors(Card, f"the next card of {run.path}"):
         return {"card": dump_card(Card.model_validate(card)), "ranges": ranges}

@@ -6,6 +6,9 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.mpi import world
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.consistency import check_replicas
+from nnpdf_tools.rundir.n3fit_files import N3fitFolder, numbered_folders
+from nnpdf_tools.rundir.n3fit_replicas import chosen_by_postfit
+from nnpdf_tools.rundir.n3fit_set import evolved_files
 from nnpdf_tools.rundir.opening import CardOrRun, PathLike, open_for_stage
 from nnpdf_tools.rundir.records import replica_summary
 from nnpdf_tools.rundir.run import Run
@@ -22,8 +25,8 @@ from nnpdf_tools.storage.locks import is_held
 
 def status(card: CardOrRun, output: PathLike | None = None) -> dict[str, Any]:
     """Return which stages are done, the state of each replica, and the next stage."""
-    run = open_for_stage(card, output)
-    return world().once(lambda: _describe(run))
+    run = open_for_stage(card, output, or_n3fit=True)
+    return world().once(lambda: _describe_n3fit(run) if run.is_n3fit else _describe(run))
 
 
 def _describe(run: Run) -> dict[str, Any]:
@@ -53,6 +56,29 @@ def _describe(run: Run) -> dict[str, Any]:
         "members": members,
         "trials": len(finished(read_trials(files))),
         "closure_replicas": sum(len(fit.replica_ids()) for fit in files.closure_fits()),
+    }
+
+
+def _describe_n3fit(run: Run) -> dict[str, Any]:
+    """Return the same of a fit of n3fit. Its stages are n3fit's, so none of ours comes next."""
+    fit = N3fitFolder(run.path)
+    ids, members = fit.replica_ids(), chosen_by_postfit(fit)
+    begun = sorted(set(numbered_folders(fit.path / "nnfit")) - set(ids))
+    return {
+        "run": str(run.path),
+        "fitted_by": "n3fit",
+        "stages": {
+            "setupfit": (fit.path / "filter").is_dir(),
+            "fit": bool(ids) and not begun,
+            "evolve": bool(ids and evolved_files(fit, members or ids)),
+            "postfit": bool(members),
+        },
+        "next": None,
+        "replicas": [run.summary(replica) for replica in ids],
+        "unfinished": [{"id": n, "state": "unfinished", "saved_epoch": None} for n in begun],
+        "members": members,
+        "trials": 0,
+        "closure_replicas": 0,
     }
 
 

@@ -54,13 +54,6 @@ def list_command(everything: bool) -> Result:
     return world().once(lambda: library.list_theories(everything=everything))
 
 
-def _installed(result: Result) -> str:
-    paths = [entry["path"] for entry in result["downloads"] if entry["installed"]]
-    if not result["downloads"] and "path" in result:
-        return summaries.installed(result)
-    return "\n".join(f"{path} is installed." for path in paths) or "Nothing was downloaded."
-
-
 @click.command()
 @click.argument("kind", metavar="CARD|KIND", type=click.Path())
 @click.argument("name", required=False)
@@ -71,7 +64,7 @@ def _installed(result: Result) -> str:
     help="A server or a local archive to install from, in place of the usual servers.",
 )
 @click.option("--dry-run", is_flag=True, help="Only list the downloads, with their sizes.")
-@printing(_installed)
+@printing(summaries.installed)
 def get(kind: str, name: str | None, source: str | None, dry_run: bool) -> Result:
     """Install all that a card lacks, or the theory, eko, pdf, fit or hyperscan called NAME."""
     return world().once(lambda: library.get(kind, name, source, dry_run=dry_run))

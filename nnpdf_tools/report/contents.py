@@ -10,7 +10,7 @@ from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.report import data, pdfs, training, validation
-from nnpdf_tools.report.parts import Section, Table
+from nnpdf_tools.report.parts import Section, Table, without_folders
 from nnpdf_tools.report.scan import scan_section
 from nnpdf_tools.rundir import stored
 from nnpdf_tools.rundir.find_sets import read_set
@@ -19,6 +19,7 @@ from nnpdf_tools.rundir.known_faults import known_faults
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.rundir.tables import chi2_rows
 from nnpdf_tools.rundir.trials import finished, read_trials
+from nnpdf_tools.setup.n3fit_run import N3fitRun
 from nnpdf_tools.storage.ownership import read_listing
 
 
@@ -53,7 +54,9 @@ def fit_sections(run: Run, against: Path | None) -> list[Section]:
         training.veto_section(run),
     ]
     named = if_possible("the names of the theory and the t0 set", _named_inputs) or {}
-    gaps = [f"Not shown: {', '.join(what)}. {reason}" for reason, what in left_out.items()]
+    gaps = [
+        f"Not shown: {', '.join(what)}. The cause: {reason}" for reason, what in left_out.items()
+    ]
     for gap in gaps:
         note_once(gap)
     return [_summary(run, named, total, gaps), *filter(None, sections)]
@@ -92,7 +95,7 @@ def _summary(
 ) -> Section:
     replicas = [run.summary(replica) for replica in run.members]
     summary = {
-        **({"fitted by": "n3fit"} if run.is_n3fit else {}),
+        **(run.origin if isinstance(run, N3fitRun) else {}),
         **named,
         **({"data points": total["ndata"]} if total else {}),
         "replicas fitted": len(run.replica_ids()),
@@ -105,4 +108,4 @@ def _summary(
     }
     faults = [f"This fit has {fault}. Fit it again." for fault in known_faults(run.files)]
     table = Table("summary", ("figure", "value"), [*summary.items()])
-    return Section("Summary", "\n".join(faults + gaps), [table])
+    return Section("Summary", "\n".join([*faults, *map(without_folders, gaps)]), [table])

@@ -1,6 +1,7 @@
 """What a report is made of, and how each part is saved."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -152,6 +153,11 @@ def drop_repeated_labels(all_axes: Sequence[Any], *, same_x: bool, same_y: bool 
 def plain(text: str) -> str:
     """Escape a user's text, which matplotlib might read as mathematics or as a label to hide."""
     return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def without_folders(message: str) -> str:
+    """Shorten the absolute paths in a message, since a report gets published."""
+    return re.sub(r"(?<!\S)/\S*/", ".../", message)
 
 
 def band(axes: Any, x: Array, limits: Float[Array, "3 x"], number: int, label: str) -> None:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from nnpdf_tools.analysis import pdfs
 from nnpdf_tools.arrays import Array
+from nnpdf_tools.console import note_once
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.fit_basis import Basis
@@ -21,6 +22,7 @@ from nnpdf_tools.report.parts import (
     band,
     drop_repeated_labels,
     panels,
+    without_folders,
 )
 from nnpdf_tools.rundir.run import Run
 
@@ -51,7 +53,8 @@ def pdf_sections(run: Run, others: list[PdfSet]) -> Iterator[Section]:
     except InputError as error:
         if not run.is_n3fit:
             raise
-        parts, unevolved = [], f"Higher scales and luminosities are left out: {error}"
+        note_once(gap := f"Not shown: higher scales and luminosities. The cause: {error}")
+        parts, unevolved = [], without_folders(gap)
     if not parts:
         yield Section("PDFs", remark + unevolved, plots=plots)
         return

@@ -11,6 +11,7 @@ from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.thresholds import Thresholds
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import read_text, read_yaml, reading
+from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
@@ -50,17 +51,28 @@ def read_figures(fit: N3fitFolder, replica: int) -> dict[str, Any]:
 
 
 def read_at_q0(fit: N3fitFolder, replica: int) -> tuple[float, Float[Array, "grid parton"]]:
-    """Return Q0, and a replica's x f there. Older fits have it only as their set's first scale."""
+    """Return Q0, and a replica's x f there. In the oldest fits Q0 is the set's first scale."""
+    q0 = None
     if path := fit.file(replica, ".exportgrid"):
         with reading(path):
             grid = read_yaml(path)
+            q0 = round(float(grid["q20"]) ** 0.5, 12)
             x, xf = (np.array(grid[key], float) for key in ("xgrid", "pdfgrid"))
             if x.shape == X_GRID.shape and np.allclose(x, X_GRID, 1e-6, 0):
                 columns = [grid["labels"].index(label) for label in LABELS]
-                return round(float(grid["q20"]) ** 0.5, 12), xf.reshape(len(x), -1)[:, columns]
+                return q0, xf.reshape(len(x), -1)[:, columns]
     pdf = PdfSet(str(path := _needed(fit, replica, ".dat")), read_subgrids(path))
-    q0 = float(pdf.subgrids[0].q[0])
+    q0 = q0 or float(pdf.subgrids[0].q[0])
     return q0, pdf.xf(X_GRID, q0)[0]
+
+
+def check_q0(fit: N3fitFolder, replica: int, theory: TheoryCard) -> None:
+    """Refuse to give a theory's tables or evolution a replica at another scale than theirs."""
+    if not np.isclose(q0 := read_at_q0(fit, replica)[0], theory.Q0):
+        raise InputError(
+            f"The replicas of {fit.path} are at {q0:g} GeV, but theory {theory.ID} has Q0: "
+            f"{theory.Q0:g}. Use the set that n3fit's postfit makes of them."
+        )
 
 
 def _needed(fit: N3fitFolder, replica: int, *suffixes: str) -> Path:
@@ -94,6 +106,8 @@ def select_replicas(fit: N3fitFolder) -> tuple[list[int], dict[int, str]]:
 
     Before postfit has run, all are chosen that would pass it.
     """
+    if str(fit.setting("fitting", "fitbasis")).upper().startswith("POLARIZED"):
+        raise InputError(f"{fit.path} is a polarised fit, which is not supported. Use validphys.")
     ids = fit.replica_ids()
     if members := chosen_by_postfit(fit):
         return members, _recorded_vetoes(fit, ids, members)

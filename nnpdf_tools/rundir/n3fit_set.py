@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nnpdf_tools import __version__
+from nnpdf_tools.analysis.set_checks import unconserved
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.theory_card import TheoryCard
 from nnpdf_tools.errors import InputError
@@ -15,7 +16,7 @@ from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import info_path, member_path, parse_errors
 from nnpdf_tools.rundir.n3fit_files import N3fitFolder
-from nnpdf_tools.rundir.n3fit_replicas import read_at_q0, select_replicas
+from nnpdf_tools.rundir.n3fit_replicas import check_q0, read_at_q0, select_replicas
 from nnpdf_tools.storage.atomic import atomic_write
 from nnpdf_tools.storage.cache import cache_folder
 from nnpdf_tools.storage.digests import digest
@@ -56,12 +57,7 @@ def _evolved_here(fit: N3fitFolder, members: list[int]) -> Iterator[PdfSet]:
     from nnpdf_tools.evolution.choice import evolution_of
     from nnpdf_tools.theory.locations import find_operator
 
-    theory = theory_of(fit)
-    if not np.isclose(q0 := read_at_q0(fit, members[0])[0], theory.Q0):
-        raise InputError(
-            f"{fit.path} was fitted at {q0:g} GeV, but theory {theory.ID} has Q0: {theory.Q0:g}. "
-            "Evolve it with evolven3fit."
-        )
+    check_q0(fit, members[0], theory := theory_of(fit))
     evolution = evolution_of(theory, operator := find_operator(theory))
     note_once(f"evolven3fit has not been run on {fit.path}, so it is evolved here.")
     entries = {"EvolvedBy": operator.name if operator else "nnpdf-tools", "Particle": 2212}
@@ -69,6 +65,12 @@ def _evolved_here(fit: N3fitFolder, members: list[int]) -> Iterator[PdfSet]:
     for batch in batched(members, _BATCH):
         evolved = evolution.evolve_each([read_at_q0(fit, replica)[1] for replica in batch])
         xf = np.array([*evolved], np.float32)
+        for replica, own in zip(batch, xf, strict=True):
+            if fault := unconserved(evolution.grid, own):
+                raise InputError(
+                    f"Replica {replica} of {fit.path} is not evolved rightly: {fault}. Use "
+                    "evolven3fit."
+                )
         yield PdfSet(fit.path.name, evolution.grid.subgrids(xf), header)
 
 

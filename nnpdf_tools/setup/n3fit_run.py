@@ -25,7 +25,13 @@ from nnpdf_tools.rundir import n3fit_set
 from nnpdf_tools.rundir.files import RunDirectory
 from nnpdf_tools.rundir.find_sets import find_member, read_set
 from nnpdf_tools.rundir.n3fit_files import N3fitFolder
-from nnpdf_tools.rundir.n3fit_replicas import read_at_q0, read_figures, select_replicas
+from nnpdf_tools.rundir.n3fit_replicas import (
+    check_q0,
+    chosen_by_postfit,
+    read_at_q0,
+    read_figures,
+    select_replicas,
+)
 from nnpdf_tools.rundir.records import Replica, Setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.inputs import Inputs, InstalledTheory, find_inputs, find_installed
@@ -146,6 +152,16 @@ class N3fitRun(Run):
         return n3fit_set.evolved_batches(self.folder, self.members)
 
     @property
+    def origin(self) -> dict[str, str]:
+        """Which program fitted, chose and evolved the replicas."""
+        is_evolved = n3fit_set.evolved_files(self.folder, self.members)
+        return {
+            "fitted by": "n3fit",
+            "chosen by": "postfit" if chosen_by_postfit(self.folder) else "nnpdf-tools",
+            "evolved by": "evolven3fit" if is_evolved else "nnpdf-tools",
+        }
+
+    @property
     def inputs(self) -> Inputs:
         """The datasets, with the points that the fit kept."""
         return self._cached("inputs", lambda: as_fitted(find_inputs(self), self.folder, self.card))
@@ -175,6 +191,7 @@ class N3fitRun(Run):
 
     def _predict(self) -> Float[Array, "replica point"]:
         tables, size = self._tables, sum(len(cut.kept) for cut in self.inputs.data)
+        check_q0(self.folder, self.members[0], self.theory)
         xf = at_x(in_components(self.xf_at_q0, Basis.of(self.card.fitting).components), tables.x)
         batches = np.split(xf.transpose(1, 2, 0), range(_BATCH, len(xf), _BATCH), axis=2)
         return np.concatenate([convolve(tables, batch)[:size].T for batch in batches])

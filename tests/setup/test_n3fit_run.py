@@ -174,7 +174,8 @@ def test_a_report_shows_what_is_installed_and_names_the_rest(plain, undrawn, req
     before, report = content(plain), plain.parent / "out/report"
     result("report", plain, "-o", "out")
     page = (report / "index.html").read_text()
-    assert "Not shown: the chi2, data against theory, positivity. theory 40008005" in page
+    assert "the chi2, data against theory, positivity. The cause: theory 40008005" in page
+    assert str(ROOT) not in page and summary(report)["chosen by"] == "postfit"
     assert "Kinematic coverage" in page and summary(report)["replicas vetoed"] == "1"
     request.getfixturevalue("own_inputs")
     result("report", plain, "-o", "out", "--against", plain)
@@ -206,6 +207,18 @@ def test_nothing_is_written_into_a_fit(own_inputs, raw):
 def test_a_damaged_replica_is_named(raw):
     (path := raw / "nnfit/replica_1/plain.exportgrid").write_bytes(path.read_bytes()[:9000])
     assert str(path) in refused("report", raw)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "problem"),
+    [
+        ("filter.yml", b"fitbasis: EVOL", b"fitbasis: POLARIZED_EVOL", "polarised"),
+        ("nnfit/replica_1/plain.exportgrid", b"q20: 2.", b"q20: 1.", "has Q0: 1.65"),
+    ],
+)
+def test_a_fit_that_our_evolution_would_get_wrong_is_refused(raw, file, old, new, problem):
+    edit(raw / file, old, new)
+    assert problem in refused("pdf", "check", raw)
 
 
 def card_loading(fit, **keys):

@@ -31,12 +31,12 @@ OUTPUTS = {
 
 
 def files(run: Path) -> dict[Path, bytes]:
-    """Leave out drafts, locks and checkpoints, and the figures' PDFs, which carry a date."""
+    """Leave out drafts, locks and checkpoints, and the log and the PDFs, which carry a date."""
     found = (path.relative_to(run) for path in run.rglob("*") if path.is_file())
     return {
         name: (run / name).read_bytes()
         for name in found
-        if not any(part.startswith((".", "checkpoints")) for part in name.parts)
+        if not any(part.startswith((".", "checkpoints", "hosts.csv")) for part in name.parts)
         and name.suffix != ".pdf"
     }
 

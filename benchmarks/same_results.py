@@ -71,7 +71,7 @@ def results(clone: Path, work: Path, name: str, card: dict[str, Any], commands: 
         if file.suffix == ".h5":
             with h5py.File(file) as content:
                 found |= dict(leaves(str(file.relative_to(work)), content))
-        elif file.suffix in (".dat", ".csv", ".exportgrid"):
+        elif file.suffix in (".dat", ".csv", ".exportgrid") and file.name != "hosts.csv":
             found[str(file.relative_to(work))] = file.read_bytes()
     return found
 

@@ -117,7 +117,8 @@ def _wait_for(command: list[str]) -> int:
     """
     with subprocess.Popen(
         command,
-        env=without_launcher(os.environ),
+        # mpirun calls srun, which would wait for ever for the cores of a caller that srun started.
+        env={"SLURM_OVERLAP": "1"} | without_launcher(os.environ),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,20 +1,26 @@
 """The processes (MPI ranks) of a job. Without a launcher there is one rank, and no MPI."""
 
 import os
+import re
 import shlex
+import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from socket import gethostname
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from nnpdf_tools.errors import InputError, StageError
+from nnpdf_tools.launcher import HYDRA, SRUN, Launcher, find_launcher, is_interactive
 
-# An MPI library finds its peers through PMI or PMIx, so every launcher sets one of these.
-_LAUNCHER_VARIABLES = ("PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE")
 _SEPARATE_TASKS = (
     "For separate commands, use `srun --mpi=none env -u SLURM_STEP_NUM_TASKS COMMAND`."
 )
+_SHARE_IT = "Use a folder on a file system that all the nodes share, or run on one node."
 
 
 class World:
@@ -66,20 +72,46 @@ class World:
         if self.size == 1:
             return
         here = Path.cwd()
-        commands = self.gather([(sys.argv[1:], here, here.stat().st_ino)])
+        commands = self.gather([(sys.argv[1:], here, here.stat().st_ino, gethostname())])
 
         def compare() -> None:
-            words, folder, inode = commands[0]
-            for rank, (other, other_folder, other_inode) in enumerate(commands):
+            words, folder, inode, host = commands[0]
+            for rank, (other, other_folder, other_inode, other_host) in enumerate(commands):
                 # Nodes may mount one folder in different places.
                 if other != words or (other_folder != folder and other_inode != inode):
+                    # srun starts a task in /tmp if its node lacks the working directory.
+                    is_local = other == words and other_host != host
                     raise InputError(
                         f"These tasks are one MPI job, but rank 0 has `{shlex.join(words)}` in "
-                        f"{folder}, and rank {rank} `{shlex.join(other)}` in {other_folder}. "
-                        f"{_SEPARATE_TASKS}"
+                        f"{folder} on {host}, and rank {rank} `{shlex.join(other)}` in "
+                        f"{other_folder} on {other_host}. "
+                        + (_SHARE_IT if is_local else _SEPARATE_TASKS)
                     )
 
         self.once(compare)
+
+    def check_shared(self, folder: Path) -> None:
+        """Refuse a folder that is not the same on all the nodes. It need not exist yet."""
+        hosts = self.gather([gethostname()])
+        if self.once(lambda: len(set(hosts))) == 1:
+            return
+
+        def leave_mark() -> Path | None:
+            nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
+            with suppress(OSError):  # if nothing can be written there, a stage says so
+                mark = marks.enter_context(NamedTemporaryFile(prefix=".nnpdf-", dir=nearest))  # noqa: SIM115
+                return nearest / Path(mark.name).name
+            return None
+
+        with ExitStack() as marks:
+            mark = self.once(leave_mark)
+            blind = self.gather([gethostname()] if mark and not os.access(mark, os.F_OK) else [])
+        if blind:
+            raise InputError(
+                f"{folder} is on {hosts[0]}'s own disk: {', '.join(sorted(set(blind)))} cannot see "
+                f"what is written there. {_SHARE_IT}"
+            )
+        self.wait()
 
     def abort(self, status: int) -> None:
         """End the whole job, since the other ranks would wait for this one for ever."""
@@ -103,28 +135,28 @@ def is_in_job() -> bool:
     return _job is not None
 
 
-def join_job() -> World:
-    """Make this process a rank, starting MPI if a launcher started the process."""
+def join_job(*, alone: bool = False) -> World:
+    """Make this process a rank. MPI is started only if there are other ranks to join."""
     global _job
-    _job = _job or _connect()
+    if _job is None:
+        launcher = None if alone else find_launcher()
+        _job = _connect(launcher) if launcher else World()
     return _job
 
 
 def without_launcher(environment: Mapping[str, str]) -> dict[str, str]:
     """Return an environment in which a new process does not try to join this one's MPI job."""
-    if _launched() > 1:
+    launcher = find_launcher(environment)
+    if launcher and launcher.tasks and not (launcher.name == SRUN and is_interactive(environment)):
         raise InputError(
-            f"This script runs as one of {_launched()} tasks, and each would start the same job. "
-            f"Start it once and give it cores=N, or use the command nnpdf. {_SEPARATE_TASKS}"
+            f"This script runs as one of {launcher.tasks} tasks, and each would start the same "
+            f"job. Start it once and give it cores=N, or use the command nnpdf. {_SEPARATE_TASKS}"
         )
-    ours = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_")
+    ours = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_", "MPI_LOCAL", "SLURM_STEP_NUM_TASKS")
     return {name: value for name, value in environment.items() if not name.startswith(ours)}
 
 
-def _connect() -> World:
-    launched = _launched()
-    if launched == 1 and not any(name in os.environ for name in _LAUNCHER_VARIABLES):
-        return World()
+def _connect(launcher: Launcher) -> World:
     try:
         import mpi4py
 
@@ -136,24 +168,44 @@ def _connect() -> World:
             "nnpdf-tools with its mpich extra."
         ) from error
     vendor = MPI.get_vendor()[0]
-    # MPICH cannot join a job of Open MPI, so it need not try.
-    if "OMPI_COMM_WORLD_SIZE" not in os.environ or "MPICH" not in vendor:
+    if may_join(launcher, MPI.Get_library_version()):
         MPI.Init_thread(MPI.THREAD_FUNNELED)
-    elif launched == 1:
-        return World()
-    if not MPI.Is_initialized() or launched > MPI.COMM_WORLD.size:
-        raise InputError(
-            f"{launched} processes were started, but each is alone: the launcher does not belong "
-            f"to mpi4py's MPI ({vendor}). Use the mpirun of that MPI, or srun with the --mpi that "
-            "it needs. For your cluster's own MPI, load its module and `pip uninstall mpich`. "
-            f"{_SEPARATE_TASKS}"
-        )
+    if not MPI.Is_initialized() or (launcher.tasks or 1) > MPI.COMM_WORLD.size:
+        raise InputError(wrong_launcher(launcher, vendor))
     return World(MPI.COMM_WORLD, MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED).rank)
 
 
-def _launched() -> int:
-    """Return how many processes the launcher says that it started."""
-    # mpirun starts its own helpers with srun, and a shell from `srun --pty` is one task of many.
-    names = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"]
-    names += [] if "SLURM_PTY_PORT" in os.environ else ["SLURM_STEP_NUM_TASKS"]
-    return next((int(os.environ[name]) for name in names if os.environ.get(name)), 1)
+def may_join(launcher: Launcher, library: str) -> bool:
+    """Tell whether an MPI library, known by the text of its version, may try to start.
+
+    One that lacks the launcher's protocol would end the process with a message of its own.
+    """
+    if configured := re.search("^MPICH configure:(.*)", library, re.MULTILINE):
+        return launcher.protocol != "PMIx" or "pmix" in configured[1].lower()
+    if library.startswith("Open MPI") and launcher.protocol != "PMIx":
+        return launcher.name != HYDRA and (launcher.name != SRUN or _open_mpi_has_pmi())
+    return True
+
+
+def _open_mpi_has_pmi() -> bool:
+    """Tell whether Open MPI was built for SLURM's PMI-1 or PMI-2 or for Cray's, as 4 can be."""
+    if not (program := shutil.which("ompi_info")):
+        return False
+    parts = subprocess.run([program, "--parsable"], capture_output=True, check=False).stdout
+    return re.search(rb"^mca:pmix:(s1|s2|cray):", parts, re.MULTILINE) is not None
+
+
+def wrong_launcher(launcher: Launcher, vendor: str) -> str:
+    """Return the message for tasks that cannot find each other, with the cure."""
+    if launcher.name == SRUN:
+        option = "pmix" if vendor == "Open MPI" else "pmi2"
+        is_tried = launcher.protocol == {"pmix": "PMIx", "pmi2": "PMI"}[option]
+        option = "another --mpi of `srun --mpi=list`" if is_tried else f"--mpi={option}"
+        problem, cure = "srun's --mpi", f"Give srun {option}, or use the mpirun of that MPI."
+    else:
+        problem, cure = launcher.name, "Use the mpirun of that MPI."
+    return (
+        f"{launcher.tasks or 'Several'} processes were started, but each is alone: {problem} does "
+        f"not belong to mpi4py's MPI ({vendor}). {cure} For your cluster's own MPI, load its "
+        f"module and `pip uninstall mpich`. {_SEPARATE_TASKS}"
+    )

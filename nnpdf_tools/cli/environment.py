@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 
+from nnpdf_tools.launcher import outer_variables
 from nnpdf_tools.memory_limits import backend_name
 
 _ALWAYS = {
@@ -41,6 +42,8 @@ def set_environment() -> None:
     if ours[-1] not in flags:
         variables["XLA_FLAGS"] = " ".join([*ours, flags])
     os.environ.update(variables)
+    for name in outer_variables():
+        del os.environ[name]
 
 
 def collect_garbage_less_often() -> None:

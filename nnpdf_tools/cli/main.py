@@ -10,7 +10,11 @@ from nnpdf_tools.cli.resources import cards, get, jobs, schema, theory
 from nnpdf_tools.cli.sets import pdf
 from nnpdf_tools.cli.studies import closure, futuretest, hyperscan
 from nnpdf_tools.errors import StageError
+from nnpdf_tools.launcher import find_launcher
 from nnpdf_tools.mpi import world
+
+# These only print, so they start no MPI, and a task may call them before its real work.
+_ONLY_PRINTING = (["status"], ["cards"], ["jobs"], ["schema"], ["theory", "list"])
 
 for _command in (hyperscan, closure, futuretest, pdf, theory, get, cards, jobs, schema):
     nnpdf.add_command(_command)
@@ -18,7 +22,15 @@ for _command in (hyperscan, closure, futuretest, pdf, theory, get, cards, jobs, 
 
 def main() -> None:
     """Run the command that the arguments name."""
-    run_as_rank(_run_command, _print_error)
+    is_alone, launcher = _only_prints(sys.argv[1:]), find_launcher()
+    if is_alone and launcher and launcher.is_parent and launcher.rank:
+        return  # rank 0 prints it
+    run_as_rank(_run_command, _print_error, alone=is_alone)
+
+
+def _only_prints(words: list[str]) -> bool:
+    asks_for_help = not words or not {"-h", "--help", "--version"}.isdisjoint(words)
+    return asks_for_help or any(words[: len(command)] == command for command in _ONLY_PRINTING)
 
 
 def _run_command() -> None:

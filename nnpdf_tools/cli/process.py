@@ -14,14 +14,19 @@ from nnpdf_tools.memory_limits import check_memory_limit, is_lack_of_memory, out
 from nnpdf_tools.mpi import join_job, world
 
 
-def run_as_rank(work: Callable[[], object], tell: Callable[[StageError], None]) -> None:
-    """Do the work. If it fails, pass the error to `tell`, and end the whole job."""
+def run_as_rank(
+    work: Callable[[], object], tell: Callable[[StageError], None], *, alone: bool = False
+) -> None:
+    """Do the work. If it fails, pass the error to `tell`, and end the whole job.
+
+    A process that works `alone` does not join the other tasks of its launcher.
+    """
     set_environment()
     collect_garbage_less_often()
     if isinstance(sys.stdout, TextIOWrapper):  # a name may have letters that the locale lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        ranks = join_job()
+        ranks = join_job(alone=alone)
         listen_for_signals()
         ranks.check_same_command()
         check_memory_limit("nnpdf")

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from threading import Timer
+from threading import Thread, Timer
 from typing import Any
 
 from nnpdf_tools.errors import Stopped
@@ -18,11 +18,22 @@ def listen_for_signals() -> None:
     # A process pool ends its workers with SIGTERM, so they need the default handler.
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     sys.unraisablehook = _send_again
+    # A handler runs only when compiled code returns, but each signal is written here at once.
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
+    Thread(target=_watch, args=(reading,), daemon=True).start()
 
 
 def stop_this_process() -> None:
     """Ask for a stop from any thread, as SIGTERM does."""
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _watch(pipe: int) -> None:
+    while number := os.read(pipe, 1):
+        if ord(number) in (signal.SIGTERM, signal.SIGINT):
+            stop_requests.save_at_once()
 
 
 def _receive(number: int, _frame: object) -> None:

@@ -1,6 +1,7 @@
 """The replicas that a rank is training: their locks and their checkpoints."""
 
 from collections.abc import Iterator, Sequence
+from threading import Lock
 from typing import BinaryIO
 
 from nnpdf_tools import __version__
@@ -30,6 +31,8 @@ class ClaimedReplicas:
         self._run, self._stamp = run, stamp
         self._trainer = f"nnpdf-tools {__version__}, layout {_STATE_LAYOUT}, {trainer}"
         self._locks: dict[tuple[int, int], BinaryIO] = {}
+        self._unsaved: dict[tuple[int, int], Checkpoint] = {}
+        self._one_thread = Lock()  # for `_unsaved` and the checkpoints' files
 
     def in_turn(self, mine: Wanted, others: Wanted) -> Iterator[tuple[int, int] | None]:
         """Claim and yield this rank's own replicas, and then those that other ranks have left.
@@ -66,22 +69,32 @@ class ClaimedReplicas:
         is_usable = recorded["trainer"] == self._trainer and recorded["of"] == [fit, replica]
         return Checkpoint(recorded["state"], recorded["history"]) if is_usable else None
 
-    def save(self, fit: int, replica: int, progress: Checkpoint) -> None:
-        """Write a replica's checkpoint."""
-        content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
-        content["of"] = [fit, replica]
-        stored.write(
-            self._run.files.of_fit(fit).checkpoint(replica), "checkpoint", self._stamp | content
-        )
+    def note(self, fit: int, replica: int, progress: Checkpoint) -> None:
+        """Keep a replica's progress in memory, for the next `save`."""
+        with self._one_thread:
+            self._unsaved[fit, replica] = progress
+
+    def save(self) -> None:
+        """Write a checkpoint of each replica's noted progress. Any thread may call this."""
+        with self._one_thread:
+            for (fit, replica), progress in list(self._unsaved.items()):
+                content = progress._asdict() | {"epoch": progress.epoch, "trainer": self._trainer}
+                content["of"] = [fit, replica]
+                path = self._run.files.of_fit(fit).checkpoint(replica)
+                stored.write(path, "checkpoint", self._stamp | content)
+                del self._unsaved[fit, replica]
 
     def finish(self, fit: int, replica: int) -> None:
         """Delete a replica's checkpoint and release its lock, once its own file is written."""
         files = self._run.files.of_fit(fit)
-        with self._locks.pop((fit, replica)):
+        with self._one_thread, self._locks.pop((fit, replica)):
+            self._unsaved.pop((fit, replica), None)
             files.checkpoint(replica).unlink(missing_ok=True)
             files.claim(replica).unlink(missing_ok=True)
 
     def close(self) -> None:
         """Release all the locks, and leave the checkpoints for a later job."""
+        with self._one_thread:
+            self._unsaved.clear()
         while self._locks:
             self._locks.popitem()[1].close()

@@ -55,14 +55,17 @@ class FitJob:
             return
         ranks.once(check_memory_to_train)
         held = hold_setup(self._run) if ranks.rank == 0 else nullcontext()
-        notice(f"Fitting {total} replicas on {ranks.size} rank(s), one core each.")
+        notice(f"Fitting {total} replicas on {ranks.size} rank(s).")
         with held, progress("Fitting replicas", total) as show:
             shown_at = 0.0
 
-            def report(epoch: int = 0) -> None:
+            def report(epoch: int = 0, share_trained: float = 0) -> None:
                 nonlocal shown_at
                 if ranks.rank == 0 and monotonic() - shown_at > _SECONDS_BETWEEN_LOOKS:
-                    show(total - len(missing()), f"(rank 0 is at epoch {epoch})" if epoch else "")
+                    remark = f"(rank 0 is at epoch {epoch})" if epoch else ""
+                    # A stack finishes all at once, so the time left is judged by rank 0's epochs.
+                    estimate = total * share_trained if share_trained < 1 else 0
+                    show(total - len(missing()), remark, estimate)
                     shown_at = monotonic()
 
             while ranks.once(missing):
@@ -89,6 +92,10 @@ class FitJob:
                 # TensorFlow takes seconds to import, and a run that lacks nothing needs none.
                 from nnpdf_tools.fitting.worker import Worker
 
-                self._worker = self._worker or Worker(self._run, self._stack_width)
-                self._worker.train(mine, report, others=wanted[::-1])
+                self._worker = worker = self._worker or Worker(self._run, self._stack_width)
+                worker.train(
+                    mine,
+                    lambda epoch: report(epoch, worker.trained / len(mine)),
+                    others=wanted[::-1],
+                )
             ranks.wait(meanwhile)  # a rank that exits early would get the others killed

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from math import inf
 from time import monotonic
 
 from nnpdf_tools.card.loader import parse
@@ -11,6 +12,7 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import MAX_REPLICAS
 from nnpdf_tools.data.fitted import Data
 from nnpdf_tools.fitting.claims import ClaimedReplicas, Wanted
+from nnpdf_tools.fitting.hosts import announce_device, record_work
 from nnpdf_tools.replicas.reduction import ReducedData
 from nnpdf_tools.replicas.sampling import closure_data
 from nnpdf_tools.replicas.tables import make_training_tables
@@ -19,12 +21,14 @@ from nnpdf_tools.rundir.records import Replica, read_setup, write_replica
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.loaded_weights import EVERY_REPLICA
 from nnpdf_tools.stop_requests import stop_requests
+from nnpdf_tools.training import backend
 from nnpdf_tools.training.ensemble import Ensemble, FittedReplica, ReplicaInput
 from nnpdf_tools.training.model import Weights
 
 # Each closure fit has its own range of random streams, so that no two share any noise.
 _IDS_PER_FIT = MAX_REPLICAS + 1
 _SECONDS_BETWEEN_SAVES = 300  # for a job that is killed with no warning
+_SECONDS_BETWEEN_NOTES = 1  # copying the state after every round would slow training
 
 
 class Worker:
@@ -37,6 +41,14 @@ class Worker:
             self.setup.tables, self.setup.constraint_sizes, self.setup.correlated
         )
         self._ensembles: dict[int, Ensemble] = {}
+        self._device = backend.take_device(self.tables.rank_in_node)
+        announce_device(self._device)
+        self._finished, self._begun = 0, 0.0
+
+    @property
+    def trained(self) -> float:
+        """How many replicas the latest `train` has fitted. An unfinished one counts in part."""
+        return self._finished + self._begun
 
     @cached_property
     def _reduced(self) -> ReducedData:
@@ -64,6 +76,7 @@ class Worker:
 
         Fit 0 is the run's own; the rest are closure fits. The `others` are those of other ranks.
         """
+        self._finished, self._begun = 0, 0.0
         count = len(self.setup.methodologies) or 1
         for methodology in dict.fromkeys(replica % count for _, replica in mine):
             ours, theirs = (
@@ -76,9 +89,12 @@ class Worker:
     ) -> None:
         """Train replicas that share their hyperparameters, saving checkpoints now and then."""
         run, origin = self._run, stamp(self._run.card, self.setup.inputs_digest)
-        claimed, saved_at = ClaimedReplicas(run, origin, ensemble.platform), monotonic()
+        claimed = ClaimedReplicas(run, origin, ensemble.platform)
+        saved_at, noted_at, most_epochs = monotonic(), -inf, ensemble.problem.settings.epochs
 
         def replica_input(fit: int, replica: int) -> ReplicaInput:
+            work = f"replica {replica}" + (f" of closure fit {fit}" if fit else "")
+            record_work(run.files, self._device, work)
             start, saved = _start(self.setup.starts, replica), claimed.saved(fit, replica)
             data = self._closure_data(fit) if fit else self.setup.data
             return ReplicaInput(
@@ -86,21 +102,28 @@ class Worker:
             )
 
         def save_now_and_then(epoch: int) -> bool:
-            nonlocal saved_at
-            report(epoch)
+            nonlocal saved_at, noted_at
             pause = stop_requests.pending
-            if pause or monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
-                saved_at = monotonic()
-                for running, progress in ensemble.unfinished():
-                    claimed.save(running.group, running.replica % _IDS_PER_FIT, progress)
+            if pause or monotonic() - noted_at > _SECONDS_BETWEEN_NOTES:
+                noted_at, unfinished = monotonic(), ensemble.unfinished()
+                for running, progress in unfinished:
+                    claimed.note(running.group, running.replica % _IDS_PER_FIT, progress)
+                epochs = sum(progress.epoch for _, progress in unfinished)
+                self._begun = epochs / most_epochs
+                if pause or noted_at - saved_at > _SECONDS_BETWEEN_SAVES:
+                    saved_at = noted_at
+                    claimed.save()
+            report(epoch)
             return pause
 
         inputs = (wanted and replica_input(*wanted) for wanted in claimed.in_turn(mine, others))
-        with closing(claimed):
+        with closing(claimed), stop_requests.saving_with(claimed.save):
             for fitted in ensemble.fit(inputs, save_now_and_then):
                 replica, fit = self._replica(fitted, ensemble.width), fitted.input.group
                 write_replica(run.files.of_fit(fit).replica(replica.id), origin, replica)
                 claimed.finish(fit, replica.id)
+                self._finished += 1
+                self._begun = max(0, self._begun - replica.stop_epoch / most_epochs)
 
     def _replica(self, fitted: FittedReplica, width: int) -> Replica:
         outcome, sample, data = fitted.outcome, fitted.sample, fitted.input.data

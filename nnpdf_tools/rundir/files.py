@@ -52,6 +52,11 @@ class RunDirectory:
         return self.lock(self.replica(replica).stem)
 
     @property
+    def hosts(self) -> Path:
+        """The log of the host and the device on which each rank has trained."""
+        return self.path / "hosts.csv"
+
+    @property
     def index(self) -> Path:
         """The file with what is known of the others. See `index.py`."""
         return self.path / ".index"

@@ -49,6 +49,7 @@ def open_for_stage(
     run = open_to_read(card, output)
     if not (run.is_n3fit and or_n3fit):
         world().once(lambda: check_writable(run))
+        world().check_shared(run.files.path)
     return run
 
 

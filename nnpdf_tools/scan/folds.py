@@ -15,6 +15,7 @@ from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import notice
 from nnpdf_tools.data.fitted import Data, prepare
+from nnpdf_tools.fitting.hosts import announce_device, record_work
 from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.mpi import world
 from nnpdf_tools.pdf.fit_basis import Basis
@@ -25,7 +26,7 @@ from nnpdf_tools.rundir.consistency import check_replicas, differences_from
 from nnpdf_tools.rundir.provenance import stamp
 from nnpdf_tools.rundir.records import Setup, read_setup
 from nnpdf_tools.rundir.run import Run
-from nnpdf_tools.scan.isolation import isolated, leave_if_orphaned
+from nnpdf_tools.scan.isolation import isolated, report_epoch
 from nnpdf_tools.scan.scores import FoldReplica, score_trial
 from nnpdf_tools.setup.setting_up import hold_setup
 from nnpdf_tools.storage.locks import lock
@@ -45,6 +46,8 @@ class FoldFitter:
         notice(f"Each trial fits {len(card.kfold.partitions)} folds of {card.replicas} replicas.")
         tables = make_training_tables(setup.tables, setup.constraint_sizes, setup.correlated)
         self._tables = tables.with_hadronic(())
+        announce_device(device := isolated(_device, tables.rank_in_node))
+        record_work(run.files, device, "scan")
         t0s = self._stored_t0()
         mine = world().share(list(enumerate(t0s)))
         parts = world().gather([(n, _fitted_data(card, setup, n)(t0)) for n, t0 in mine])
@@ -91,20 +94,27 @@ class FoldFitter:
         found = isolated(_find_t0, self._run.files.setup, self._tables, card, mine) if mine else []
         return np.array([t0 for _, t0 in sorted(world().gather(found), key=lambda pair: pair[0])])
 
-    def fit(self, parameters: Parameters) -> list[list[FoldReplica]]:
+    def fit(
+        self, parameters: Parameters, report: Callable[[int], None] = lambda _: None
+    ) -> list[list[FoldReplica]]:
         """Fit every fold with these parameters. Rank 0 gets the replicas that stayed finite."""
         ranks, card = world(), self._run.card.model_copy(update={"parameters": parameters})
         folds = range(len(self._folds))
         wanted = ranks.share([(fold, n + 1) for fold in folds for n in range(card.replicas)])
         arguments = self._run.files.setup, self._tables, card, self._width, self._folds, wanted
-        fitted = ranks.gather(isolated(_train, *arguments) if wanted else [])
+        fitted = ranks.gather(isolated(_train, *arguments, report=report) if wanted else [])
         fitted.sort(key=lambda pair: pair[1].id)
         return [[replica for group, replica in fitted if group == fold] for fold in folds]
 
-    def score(self, parameters: Parameters) -> dict[str, Any]:
-        """Fit every fold with these parameters, and return the trial's status and scores."""
+    def score(
+        self, parameters: Parameters, report: Callable[[int], None] = lambda _: None
+    ) -> dict[str, Any]:
+        """Fit every fold with these parameters, and return the trial's status and scores.
+
+        `report` is called now and then with the epoch of this rank's oldest replica.
+        """
         start, card = monotonic(), self._run.card
-        folds = self.fit(parameters)
+        folds = self.fit(parameters, report)
         notice(f"Fitted the folds in {monotonic() - start:.0f} s.")
         return world().once(
             lambda: score_trial(
@@ -129,6 +139,12 @@ def _fitted_data(card: Card, setup: Setup, fold: int) -> Callable[[Array | None]
     return partial(
         prepare, card, setup.data.measurements, theory=setup.theory_covariance, only=only
     )
+
+
+def _device(rank_in_node: int) -> str:
+    from nnpdf_tools.training.backend import take_device
+
+    return take_device(rank_in_node)
 
 
 def _find_t0(
@@ -156,7 +172,7 @@ def _train(
     )
     inputs = [ReplicaInput(replica, *folds[fold], fold) for fold, replica in wanted]
     found = []
-    for fit in ensemble.fit(inputs, leave_if_orphaned):
+    for fit in ensemble.fit(inputs, report_epoch):
         given, outcome = fit.input, fit.outcome
         if fit.xf is not None and fit.prediction is not None:
             xf, prediction, chi2 = fit.xf, fit.prediction, outcome.chi2

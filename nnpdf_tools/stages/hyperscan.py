@@ -1,12 +1,14 @@
 """`nnpdf hyperscan`: share a scan's trials with other jobs, and sum it up."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from nnpdf_tools.card.loader import dump_card
 from nnpdf_tools.card.parameters import Parameters
 from nnpdf_tools.card.schema import Card
-from nnpdf_tools.console import notice
+from nnpdf_tools.console import notice, progress
 from nnpdf_tools.errors import InputError
 from nnpdf_tools.launch import in_a_job
 from nnpdf_tools.mpi import world
@@ -56,16 +58,18 @@ def _scan(run: Run, trials: int, select: int, stack_width: int | None) -> dict[s
     """Work until the trials 1 to `trials` have finished, here or in other jobs."""
     ranks, queue, fitter = world(), TrialQueue(run, trials), None
     _prepare(run)
-    while ranks.once(queue.has_work):
-        fitter = fitter or FoldFitter(run, stack_width)
-        if (trial := ranks.once(queue.claim)) is None:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)  # the jobs that have the rest may be killed
-            continue
-        if trial["status"] == PROPOSED:
-            trial |= fitter.score(Parameters.model_validate(trial["parameters"]))
-        ranks.once(lambda: queue.finish(trial))  # noqa: B023
-        loss = "" if trial["loss"] is None else f", loss {trial['loss']:.4g}"
-        notice(f"Trial {trial['id']} of {trials}: {trial['status']}{loss}.")
+    with progress("Trials", trials) as show:
+        while ranks.once(queue.has_work):
+            fitter = fitter or FoldFitter(run, stack_width)
+            if (trial := ranks.once(queue.claim)) is None:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)  # the jobs that have the rest may be killed
+                continue
+            if trial["status"] == PROPOSED:
+                trial |= _score(fitter, trial, partial(show, trial["id"] - 1))
+            ranks.once(lambda: queue.finish(trial))  # noqa: B023
+            loss = "" if trial["loss"] is None else f", loss {trial['loss']:.4g}"
+            notice(f"Trial {trial['id']} of {trials}: {trial['status']}{loss}.")
+        show(trials)
     return ranks.once(lambda: _sum_up(run, select))
 
 
@@ -78,8 +82,15 @@ def _replay(run: Run, number: int, stack_width: int | None) -> dict[str, Any]:
     if number not in known:
         raise InputError(f"{run.files.path} has no trial {number}. Give --replay one that it has.")
     trial = known[number] | dict.fromkeys(("loss", "chi2", "phi2", "chi2_folds"))
-    trial |= FoldFitter(run, stack_width).score(Parameters.model_validate(trial["parameters"]))
+    with progress("Trials", 1) as show:
+        trial |= _score(FoldFitter(run, stack_width), trial, partial(show, 0))
+        show(1)
     return {"run": str(run.files.path), "trials": [trial], "selected": []}
+
+
+def _score(fitter: FoldFitter, trial: Trial, remark: Callable[[str], None]) -> dict[str, Any]:
+    parameters = Parameters.model_validate(trial["parameters"])
+    return fitter.score(parameters, lambda epoch: remark(f"(rank 0 is at epoch {epoch})"))
 
 
 def _prepare(run: Run) -> None:

@@ -3,11 +3,13 @@
 from itertools import islice
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from nnpdf_tools.fitting.claims import ClaimedReplicas
 from nnpdf_tools.mpi import World
 from nnpdf_tools.rundir.files import RunDirectory
+from nnpdf_tools.training.problem import Checkpoint
 
 
 def ranks_of(folder, size, replicas):
@@ -39,3 +41,16 @@ def test_a_rank_that_has_finished_one_takes_what_a_slow_rank_has_left(tmp_path):
     assert list(turn) == [(0, 6), (0, 4)]
     fast.close()
     slow.close()
+
+
+def test_noted_progress_is_saved_only_for_replicas_that_are_still_claimed(tmp_path):
+    ((claims, turn),) = ranks_of(tmp_path, 1, 3)
+    progress = Checkpoint([np.zeros(2)], np.zeros((3, 2)))
+    for wanted in islice(turn, 2):
+        claims.note(*wanted, progress)
+    claims.finish(0, 1)
+    claims.save()
+    claims.note(*next(turn), progress)
+    claims.close()
+    claims.save()
+    assert RunDirectory(tmp_path).checkpoint_ids() == [2]

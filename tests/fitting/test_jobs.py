@@ -1,9 +1,11 @@
 """Jobs that are stopped, killed, or run side by side."""
 
+import csv
 import json
 import signal
 import sys
 import time
+from socket import gethostname
 
 import h5py
 import numpy as np
@@ -70,6 +72,13 @@ def test_sigterm_saves_and_other_ranks_go_on_to_the_same_replicas(small_run, tmp
     assert result("fit", files.path)["replicas"] == small_run[1]["replicas"][:4]
     same_replicas(files, small_run[0], [1, 2, 3])
     assert read_replica(files.replica(4)).history[0, 0] == -1 and not files.checkpoint_ids()
+
+    assert f"Rank 1 trains on {gethostname()}, CPU." in done.stderr
+    with files.hosts.open() as log:
+        rows = [row for row in csv.DictReader(log) if row["work"] == "replica 4"]
+    assert [(row["rank"], row["host"], row["device"]) for row in rows] == [
+        (rank, gethostname(), "CPU") for rank in "10"
+    ]
 
 
 def test_three_jobs_at_once_equal_one_and_do_nothing_twice(small_run, tmp_path):

@@ -15,6 +15,8 @@ from nnpdf_tools.theory.pineappl_file import write_fktable
 def do_jobs(jobs: list[Job]) -> None:
     """Make and write these tables. All the ranks must call this together."""
     ranks = world()
+    for folder in sorted({target.folder.parent for job in jobs for target in job.targets}):
+        ranks.check_shared(folder)
     shares: list[list[Job]] = [[] for _ in range(ranks.size)]
     for job in jobs:  # the largest come first, so the shares end nearly equal
         min(shares, key=_bins).append(job)

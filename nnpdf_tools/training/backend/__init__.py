@@ -5,11 +5,13 @@ It is TensorFlow, unless KERAS_BACKEND is jax.
 
 from functools import cache
 from importlib.util import find_spec
+from socket import gethostname
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Tensor
 from nnpdf_tools.errors import InputError
+from nnpdf_tools.launcher import given_gpus
 from nnpdf_tools.memory_limits import backend_name
 
 NAME = backend_name()
@@ -27,16 +29,29 @@ compiled, gradient, repeat = framework.compiled, framework.gradient, framework.r
 gather = framework.gather
 
 
-@cache
 def use_device(rank_in_node: int) -> str:
+    """Do as `take_device`, and return only the kind of device: "CPU" or "GPU"."""
+    return take_device(rank_in_node).split()[0]
+
+
+@cache
+def take_device(rank_in_node: int) -> str:
     """Take one core, and one GPU if there are any. Call this before any other function here.
 
-    Ranks that outnumber the GPUs share them, so memory is taken only as it is needed.
+    Return the device's name, such as "CPU" or "GPU 1". Ranks that outnumber the GPUs share them,
+    so memory is taken only as it is needed.
     """
-    if not (gpus := framework.start()):
-        return "CPU"
-    framework.take(gpus[rank_in_node % len(gpus)])
-    return "GPU"
+    if gpus := framework.start():
+        framework.take(gpus[number := rank_in_node % len(gpus)])
+        return f"GPU {number}"
+    if setting := given_gpus():
+        extra = "jax-cuda" if NAME == "jax" else "cuda"
+        raise InputError(
+            f"This job was given GPUs on {gethostname()} ({setting}), but {NAME} finds none that "
+            f"it can use. Install nnpdf-tools with its {extra} extra, and check the driver with "
+            "nvidia-smi. To train on the CPU, put `env CUDA_VISIBLE_DEVICES=` before nnpdf."
+        )
+    return "CPU"
 
 
 def use_precision(double: bool) -> None:

@@ -4,9 +4,10 @@ VENV ?= .venv
 CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \
 	{ lscpu -p=core,socket | grep -v '^\#' | sort -u | wc -l; nproc; } | sort -n | head -1)
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable
+SLURM ?= ../shared/cluster/private-slurm
 PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo quick test lint docs
+.PHONY: install demo quick test lint docs slurm
 
 install: $(VENV)/.installed
 
@@ -27,6 +28,9 @@ quick: $(VENV)/.tools
 
 test: $(VENV)/.tools
 	$(PYTEST)
+
+slurm: install
+	$(VENV)/bin/python benchmarks/on_slurm.py $(SLURM)
 
 docs: install
 	$(VENV)/bin/python docs/make_reference.py > docs/reference.md

@@ -1,3 +1,6 @@
+description: NNLO fit to the data of NNPDF3.1 that nnpdf-data has. It needs NNPDF's own FK tables.
+replicas: 100
+
 # NNPDF3.1 (arXiv:1706.00428) fitted 4285 points at NNLO. This card has 3944.
 #
 # Not in nnpdf-data, with the points that NNPDF3.1 kept:
@@ -9,9 +12,6 @@
 # its tables hold the NNLO corrections, so no dataset needs cfac: [QCD].
 # The network, the optimiser, the split of the data and the integrability sets are NNPDF4.0's. For
 # the genetic algorithm of NNPDF3.1, take `parameters` from nnpdf31-ga.yml.
-
-description: NNLO fit to the data of NNPDF3.1, as far as nnpdf-data has them. It needs NNPDF's own FK tables.
-replicas: 100
 
 dataset_inputs:
 - {dataset: NMC_NC_NOTFIXED_EM-F2, variant: legacy}

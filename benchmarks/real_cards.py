@@ -25,27 +25,24 @@ from nnpdf_tools.errors import InputError
 
 PDF = "NNPDF40_nnlo_as_01180"
 SLAC, NMC, HERA = "SLAC_NC_NOTFIXED_P_EM-F2", "NMC_NC_NOTFIXED_EM-F2", "HERA_CC_318GEV_EM-SIGMARED"
-DIJETS, DEUTERON = "CMS_2JET_7TEV_M12-Y", "SLAC_NC_NOTFIXED_D_EM-F2"
+DEUTERON = "SLAC_NC_NOTFIXED_D_EM-F2"
 VARIED = [
     {"dataset": SLAC, "variant": "legacy_dw", "cfac": ["OWN"]},
     {"dataset": HERA, "cfac": ["OWN"]},
 ]
 IN_X = {"nodes": [0, 0.05, 0.3, 0.7], "yshift": [0.1, 0.2, 0.3, 0.4]}
-IN_Y = {"nodes": [0.1, 0.75, 1.3, 2.0], "yshift": [1.0, 2.0, 3.0, 4.0]}
-IN_YB = {"nodes": [0.0, 0.4, 1.5], "yshift": [2.0, 1.0, 3.0]}
 POWERS = {
     "point_prescriptions": ["power corrections"],
     "pdf": PDF,
-    "pc_included_procs": ["DIS NC", "DIS CC", "DIJET"],
+    "pc_included_procs": ["DIS NC", "DIS CC"],
+    "pc_parameters": {"f2p": IN_X, "f2d": IN_X | {"yshift": [0.3, 0.1, 0.2, 0]}, "dis_cc": IN_X},
     "pc_excluded_datasets": [],
 }
 WITH_POWERS = [
     *VARIED,
     {"dataset": DEUTERON, "variant": "legacy_dw"},
     {"dataset": NMC, "variant": "legacy_dw"},
-    {"dataset": DIJETS},
 ]
-DIS_PRIORS = {"f2p": IN_X, "f2d": IN_X | {"yshift": [0.3, 0.1, 0.2, 0]}, "dis_cc": IN_X}
 RULE = {"dataset": SLAC, "rule": "Q2 > 6 and idat not in (100, 150)", "PTO": "N2LO"}
 SIMILAR = [{"theoryid": 40008005, "pdf": PDF}, {"theoryid": 717, "pdf": PDF}]
 FORMS: dict[str, dict[str, Any]] = {
@@ -65,10 +62,9 @@ FORMS: dict[str, dict[str, Any]] = {
         "cuts_intersection_spec": SIMILAR, "cut_similarity_threshold": 0.5,
         "do_not_require_similarity_for": [HERA]}},
     "fromfit": {"datacuts": {"use_cuts": "fromfit", "fit": "filter_rules"}},
-    "powers_2d": {"dataset_inputs": WITH_POWERS, "theorycovmatconfig": POWERS | {
-        "pc_parameters": DIS_PRIORS | {"H2j_ystar": IN_Y, "H2j_yb": IN_YB}}},
-    "powers_1d": {"dataset_inputs": WITH_POWERS, "theorycovmatconfig": POWERS | {
-        "pc_parameters": DIS_PRIORS | {"H2j_ymax": IN_Y}, "pc_excluded_datasets": [DEUTERON]}},
+    "powers": {"dataset_inputs": WITH_POWERS, "theorycovmatconfig": POWERS},
+    "powers_excluded": {"dataset_inputs": WITH_POWERS, "theorycovmatconfig": POWERS | {
+        "pc_excluded_datasets": [DEUTERON], "pc_included_procs": ["DIS NC"]}},
     "several": {"theory": {"t0theoryid": 40002006}, "theorycovmatconfig": {"pdf": PDF,
         "point_prescriptions": ["7 point", "dis ihou", "alphas 0119 0121 0117"]}},
 } | {
@@ -149,7 +145,7 @@ def compare_setups(card: Path, folder: Path) -> bool:
 def main(shared: Path, peer: Path, folder: Path) -> None:
     (folder / "theirs").mkdir(parents=True, exist_ok=True)
     environment = stand_ins(shared, peer, folder)
-    tests = sorted(peer.glob("env/lib/*/site-packages/n3fit/tests/regressions/*.yml"))
+    tests = sorted({p.resolve() for p in peer.glob("env/lib/*/site-packages/n3fit/tests/*/*.yml")})
     real = [*sorted(shared.glob("cards/**/*.yml")), *tests, *shared.glob("older/NNPDF40*.yml")]
     real = [card for card in real if "qed" not in card.stem and "pol" not in card.stem]
     forms = write_forms(shared, folder)

@@ -27,7 +27,7 @@ def cuts(path: Path, folder: Path) -> None:
 
     def kept(name: str, variant: str | None, rule_sets: list) -> list[int]:
         data = Loader().check_commondata(name, variant=variant)
-        own = ([r for r in rules if r.process_type or r.dataset == name] for rules in rule_sets)
+        own = (tuple(r for r in rs if r.process_type or r.dataset == name) for rs in rule_sets)
         return sorted(set.intersection(*({*get_cuts_for_dataset(data, rules)} for rules in own)))
 
     # API.cuts would read all the rules again for each dataset, which takes minutes.

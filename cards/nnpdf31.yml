@@ -1,12 +1,10 @@
 description: NNLO fit to the data of NNPDF3.1 that nnpdf-data has. It needs NNPDF's own FK tables.
 replicas: 100
 
-# NNPDF3.1 (arXiv:1706.00428) fitted 4285 points at NNLO. This card has 3944.
+# This card has 3944 points of the data of NNPDF3.1 (arXiv:1706.00428).
 #
-# Not in nnpdf-data, with the points that NNPDF3.1 kept:
-#   jets of CDF (76), of ATLAS in 2010 (90) and at 2.76 TeV (59), and of CMS at 2.76 TeV (81);
-#   the electron asymmetry of D0 (8).
-# Every other difference in the data is beside its dataset.
+# Not in nnpdf-data are the jets of CDF, of ATLAS in 2010 and at 2.76 TeV, and of CMS at 2.76 TeV, and
+# the electron asymmetry of D0. Every other difference in the data is beside its dataset.
 #
 # The theory has the parameters of theory 53, which that fit used. It has a newer form of FONLL, and
 # its tables hold the NNLO corrections, so no dataset needs cfac: [QCD].
@@ -31,15 +29,15 @@ dataset_inputs:
 - {dataset: HERA_NC_318GEV_EP-SIGMARED, variant: legacy}
 - {dataset: HERA_CC_318GEV_EM-SIGMARED, variant: legacy}
 - {dataset: HERA_CC_318GEV_EP-SIGMARED, variant: legacy}
-# The combination of 2018, in place of that of 2012 for charm (37 points in both), and of the
-# separate data of H1 and ZEUS for bottom (26 for 29).
+# The combination of 2018, in place of that of 2012 for charm, and of the
+# separate data of H1 and ZEUS for bottom.
 - {dataset: HERA_NC_318GEV_EAVG_CHARM-SIGMARED, variant: legacy}
 - {dataset: HERA_NC_318GEV_EAVG_BOTTOM-SIGMARED, variant: legacy}
 
 - {dataset: DYE866_Z0_800GEV_DW_RATIO_PDXSECRATIO, variant: legacy}  # now with nuclear errors
-- {dataset: DYE866_Z0_800GEV_PXSEC, variant: legacy}  # one more point fails the cuts (88 for 89)
+- {dataset: DYE866_Z0_800GEV_PXSEC, variant: legacy}
 - {dataset: DYE605_Z0_38P8GEV_DW_PXSEC, variant: legacy}  # now with nuclear errors
-- {dataset: CDF_Z0_1P96TEV_ZRAP, variant: legacy}  # the published values, with two bins merged (28 for 29)
+- {dataset: CDF_Z0_1P96TEV_ZRAP, variant: legacy}  # the published values, with two bins merged
 - {dataset: D0_Z0_1P96TEV_ZRAP, variant: legacy}  # as NNPDF4.0 revised it
 - {dataset: D0_WPWM_1P96TEV_ASY, variant: legacy}
 
@@ -52,7 +50,7 @@ dataset_inputs:
 - {dataset: ATLAS_TTBAR_7TEV_TOT_X-SEC, variant: legacy}
 - {dataset: ATLAS_TTBAR_8TEV_TOT_X-SEC, variant: legacy}
 - {dataset: ATLAS_TTBAR_13TEV_TOT_X-SEC, variant: legacy}  # the later value, from 139/fb
-- {dataset: ATLAS_TTBAR_8TEV_LJ_DIF_YT-NORM, variant: legacy}  # in |y|, less its last bin (4 for 10)
+- {dataset: ATLAS_TTBAR_8TEV_LJ_DIF_YT-NORM, variant: legacy}  # in |y|, less its last bin
 
 - {dataset: CMS_WPWM_7TEV_ELECTRON_ASY}
 - {dataset: CMS_WPWM_7TEV_MUON_ASY, variant: legacy}
@@ -62,7 +60,7 @@ dataset_inputs:
 - {dataset: CMS_TTBAR_7TEV_TOT_X-SEC, variant: legacy}
 - {dataset: CMS_TTBAR_8TEV_TOT_X-SEC, variant: legacy}
 - {dataset: CMS_TTBAR_13TEV_TOT_X-SEC, variant: legacy}
-- {dataset: CMS_TTBAR_8TEV_LJ_DIF_YTTBAR-NORM, variant: legacy}  # less its last bin (9 for 10)
+- {dataset: CMS_TTBAR_8TEV_LJ_DIF_YTTBAR-NORM, variant: legacy}  # less its last bin
 
 - {dataset: LHCB_Z0_7TEV_DIELECTRON_Y}
 - {dataset: LHCB_Z0_8TEV_DIELECTRON_Y}
@@ -72,7 +70,7 @@ dataset_inputs:
 # NNPDF3.1 had these jets at NLO, with a scale error that they lack here. NNPDF4.0 left them out, so
 # a theory may have no tables for them. If so, remove them, and the last rule below.
 - {dataset: ATLAS_1JET_7TEV_PTY-R06}
-- {dataset: CMS_1JET_7TEV_R07-PTY}  # a later paper on the same data (118 for 133)
+- {dataset: CMS_1JET_7TEV_R07-PTY}  # a later paper on the same data
 
 added_filter_rules:  # the parts of two measurements that NNPDF3.1 took
 - {dataset: ATLAS_DY_7TEV_46FB_CC, rule: 66**2 < m_ll2 < 116**2}

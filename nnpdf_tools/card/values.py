@@ -68,7 +68,9 @@ def _theory_id(given: Any) -> int | str:
     if re.fullmatch(r"\d{1,18}", text):
         return int(text)
     if not THEORY_NAME.fullmatch(text):
-        raise ValueError("must be the number of an NNPDF theory, or a name such as nnlo-dis")
+        raise ValueError(
+            f"must be the number of an NNPDF theory, or a name such as nnlo-dis, not {text!r:.80}"
+        )
     return str(text)
 
 

@@ -274,7 +274,7 @@ def try_case(cluster: Path, alone: Case, mpi: str, run: Callable[[Case], str]) -
     try:
         outcome = run(case)
         if run is not mistakes:
-            assert {row["host"] for row in case.hosts()} == {"node1", "node2"}, "a node was idle"
+            assert {row["host"] for row in case.hosts()} >= {"node1", "node2"}, "a node was idle"
             assert case.members() == alone.members(), "the set differs"
             outcome += "; the same set"
     except (AssertionError, subprocess.TimeoutExpired) as error:

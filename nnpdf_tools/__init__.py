@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from nnpdf_tools.stages.theory_build import build_theory as build_theory
     from nnpdf_tools.stages.theory_list import list_theories as list_theories
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 _IMPORTED_AT = _time()  # so that the cache can tell whether the code has changed since
 
 _MODULE_OF = {

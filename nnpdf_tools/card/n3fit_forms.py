@@ -50,8 +50,14 @@ def gather_keys(card: Draft) -> None:
     _follow_references(card, card.top)
     if card.top.get("use_cuts") and str(card.top.pop("use_cuts")).lower() != "internal":
         raise ValueError("has use_cuts at the top, where n3fit overrides it; move it to datacuts")
+    has_closure_test = card.top.get("closuretest") is not None
     for key, home in _HOMES.items():
         _gather(card, key, home, _SEARCHED)
+    for closure in () if has_closure_test else card.at("closuretest"):
+        closure.setdefault("fakedata", False)
+    for cuts in card.at("datacuts"):
+        if str(cuts.get("use_cuts")).lower() != "fromfit" and cuts.pop("fit", None):
+            card.notes.append("fit has no effect without use_cuts: fromfit.")
     for key in _OFF_IF_FALSE:
         if is_off(card.top.get(key, True)):
             del card.top[key]
@@ -79,6 +85,8 @@ def _gather(card: Draft, key: str, home: str, sections: tuple[str, ...]) -> None
 def _follow_references(card: Draft, mapping: Mapping) -> None:
     """Replace `{from_: SECTION}` by that section's value, and `{id: X, label: Y}` by X."""
     for key, value in mapping.items():
+        if key == "theoryids":  # an older key, which is dropped
+            continue
         if isinstance(value, dict) and value.keys() == {"from_"}:
             section = card.top.get(str(value["from_"])) if value["from_"] else card.top
             if not isinstance(section, dict) or section.get(key, value) == value:

@@ -7,6 +7,7 @@ from nnpdf_tools.card.draft import Draft, Mapping, is_off
 from nnpdf_tools.card.older_names import current_name
 
 _NAMES_SHOWN = 3
+_DATA = ("dataset_inputs", "datacuts.cuts_intersection_spec.dataset_inputs")
 _CONSTRAINTS = ("positivity.posdatasets", "integrability.integdatasets")
 _RENAMED = {
     "parameters.pos_initial": "parameters.positivity.initial",
@@ -18,10 +19,10 @@ _RENAMED = {
 _DEAD = {
     "": """
         stopping lhagrid hyperscan>hyperscan_config sampling_t0>use_t0_sampling fitting_t0 use_t0
-        allow_legacy_names max_tries metadata_group data_grouping
+        allow_legacy_names max_tries metadata_group data_grouping actions_
     """,
     "sampling": "use_t0>use_t0_sampling",
-    "dataset_inputs": "sys>variant ewk>cfac",
+    **dict.fromkeys(_DATA, "sys>variant ewk>cfac"),
     "datacuts": """
         combocuts jetptcut_tev jetptcut_lhc wptcut_lhc jetycut_tev jetycut_lhc dymasscut_min
         dymasscut_max jetcfactcut
@@ -94,16 +95,15 @@ def current_names(card: Draft) -> None:
             return old
         return read_as.setdefault(old, new[0])
 
-    for entry in card.at("dataset_inputs"):
+    for entry in (entry for path in _DATA for entry in card.at(path)):
         _choose_variant(entry)
     for path, key in (
-        *((path, "dataset") for path in ("dataset_inputs", *_CONSTRAINTS)),
+        *((path, "dataset") for path in (*_DATA, *_CONSTRAINTS)),
         ("filter_rules", "dataset"),
         ("added_filter_rules", "dataset"),
         ("", "drop_internal_rules"),
         ("kfold.partitions", "datasets"),
         ("datacuts", "do_not_require_similarity_for"),
-        ("datacuts.cuts_intersection_spec.dataset_inputs", "dataset"),
         ("theorycovmatconfig", "pc_excluded_datasets"),
         ("closuretest.inconsistent_data_settings", "inconsistent_datasets"),
     ):

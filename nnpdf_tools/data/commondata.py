@@ -103,12 +103,12 @@ def read_measurement(
                     multiplicative.append(source["treatment"] == "MULT")
                     nuisances.append(_nuisance(source["type"], dataset.name, seen))
     if not columns:
-        raise InputError(f"{dataset.name} has no uncertainties. Drop it.")
+        raise InputError(f"{dataset.name} has no uncertainties, so it cannot be fitted.")
     central, errors = read_central(dataset)[kept], np.column_stack(columns)
     if not (np.isfinite(central).all() and np.isfinite(errors).all()):
         raise InputError(
             f"{dataset.name} has values that are not numbers in {dataset.kinematics.parent}. "
-            "Correct them, or drop it."
+            "Correct them."
         )
     return Measurement(
         dataset.name, kept, central, errors, np.array(multiplicative), tuple(nuisances)

@@ -59,15 +59,21 @@ def _is_outdated(fit: str, name: str, changed: set[str]) -> bool:
 
 def _runcard(card: Card) -> dict[str, Any]:
     content = card.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    for entry in content["dataset_inputs"]:
-        if len(entry.get("variant", ())) == 1:
-            entry["variant"] = entry["variant"][0]
-    if "added_filter_rules" in content:  # n3fit's rules have one dataset each
-        content["added_filter_rules"] = [
+    for section in (content, *content["datacuts"].get("cuts_intersection_spec", ())):
+        for entry in section.get("dataset_inputs", ()):
+            if len(entry.get("variant", ())) == 1:
+                entry["variant"] = entry["variant"][0]
+    for key in content.keys() & {"filter_rules", "added_filter_rules"}:
+        content[key] = [  # n3fit's rules have one dataset each
             rule | {"dataset": name} if name else rule
-            for rule in content["added_filter_rules"]
+            for rule in content[key]
             for name in rule.get("dataset") or [None]
         ]
+    # n3fit has other defaults for these, or none.
+    if card.closure:
+        content["closuretest"]["fakedata"] = True
+    if card.theorycovmatconfig and card.theorycovmatconfig.has_power_corrections:
+        content["theorycovmatconfig"].setdefault("pc_excluded_datasets", [])
     if card.fitting.sum_rules == "NONE":
         content["fitting"]["sum_rules"] = False
     return content

@@ -183,7 +183,8 @@ def table_files(
     paths += [cfactor_path(folder, cfactor, table) for cfactor in cfactors for table in tables]
     if missing := [os.path.relpath(path, folder) for path in paths if not path.is_file()]:
         raise InputError(
-            f"{dataset.name} needs {', '.join(missing)} in {folder}. Install that, or remove it."
+            f"{dataset.name} needs {', '.join(missing)} in {folder}. Install that, or choose a "
+            "theory that has it."
         )
     return paths
 

@@ -25,15 +25,19 @@ def variations_of(card: Card) -> dict[str, int | str]:
 
 
 def theories_of(card: Card, *, varied: bool = True) -> list[int | str]:
-    """Return the theories whose tables are read, with or without the variations."""
-    config, cuts = card.theorycovmatconfig, card.datacuts
-    theories = [card.theory.theoryid, t0_theory(card)]
-    theories += [t.theoryid for t in cuts.cuts_intersection_spec if cuts.compares_predictions]
+    """Return the theories that predict the card's datasets, with or without the variations."""
+    config, theories = card.theorycovmatconfig, [card.theory.theoryid, t0_theory(card)]
     if varied:
         theories += variations_of(card).values()
     elif config and config.scale_prescriptions and isinstance(card.theory.for_t0, str):
         theories.append(card.theory.for_t0)  # its variations are made from it
     return list(dict.fromkeys(theories))
+
+
+def compared_theories(card: Card) -> list[int | str]:
+    """Return the theories whose predictions decide the cuts. They have their own C-factors."""
+    cuts = card.datacuts
+    return [theory.theoryid for theory in cuts.cuts_intersection_spec if cuts.compares_predictions]
 
 
 def sets_of(card: Card) -> list[str]:

@@ -20,7 +20,7 @@ from nnpdf_tools.setup.cuts_of_fit import find_cutting_fit
 from nnpdf_tools.setup.inputs import find_pdf
 from nnpdf_tools.setup.installing import Resource, install_archive, install_offered, not_downloaded
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights
-from nnpdf_tools.setup.needs import sets_of, theories_of
+from nnpdf_tools.setup.needs import compared_theories, sets_of, theories_of
 from nnpdf_tools.setup.scans import find_scan
 from nnpdf_tools.storage.home import user_path
 from nnpdf_tools.storage.n3fit_profile import find_user_covariance
@@ -94,7 +94,8 @@ def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
     """Look up the card's inputs as the set-up does. Return those to fetch, and any other faults."""
     card, errors = run.card, ErrorCollector()
     own_id = card.theory.theoryid
-    for theory in errors.attempt(theories_of, card) or theories_of(card, varied=False):
+    theories = errors.attempt(theories_of, card) or theories_of(card, varied=False)
+    for theory in dict.fromkeys([*theories, *compared_theories(card)]):
         # The set-up builds the variations of a theory that was built here.
         if not centre_of_variation(str(theory)):
             errors.attempt(find_theory_folder, theory)

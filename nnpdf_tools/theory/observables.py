@@ -112,7 +112,7 @@ def apply_operation(
     if terms is None or len(terms["numerator"]) != len(operands):
         raise InputError(
             f"{dataset} needs the operation {operation} on {len(operands)} operands, which is "
-            "not supported. Remove it from the card."
+            "not supported, so it cannot be fitted."
         )
     bins = [kept] * len(operands)
     if operation == "RATIO" and operands[1].filled_bins().tolist() == [0]:

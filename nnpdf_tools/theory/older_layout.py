@@ -49,12 +49,14 @@ def find_recipe(
     """
     if not is_older(theory_folder):
         if dataset.recipe is None:
-            raise InputError(f"{dataset.name} has no FK tables in nnpdf-data. Remove it.")
+            raise InputError(
+                f"{dataset.name} has no FK tables in nnpdf-data, so it cannot be fitted."
+            )
         return dataset.recipe, []
     if not (names := older_names(dataset.name)):
         raise InputError(
             f"{dataset.name} has no older name in nnpdf-data, so it has no table in "
-            f"{theory_folder}, whose format is the older one. Choose a newer theory, or remove it."
+            f"{theory_folder}, whose format is the older one. Choose a newer theory."
         )
     wanted = (dataset.name, "_".join(variants) or None)
     names = [name for name in names if current_name(name) == wanted] or names
@@ -68,7 +70,7 @@ def find_recipe(
     paths = [older_table_path(Path(), names[0])] * is_one_table + [_compound_path(Path(), names[0])]
     raise InputError(
         f"{dataset.name} needs {' or '.join(map(str, paths))} in {theory_folder}. Install that, "
-        "or remove it."
+        "or choose a theory that has it."
     )
 
 
@@ -85,7 +87,7 @@ def check_bins(
             raise InputError(
                 f"{older_table_path(theory_folder, name)} has {len(table)} bins, but "
                 f"{dataset.name} has {dataset.size} points in nnpdf-data, so it is for another "
-                "form of those data. Choose a newer theory, or remove the dataset."
+                "form of those data. Choose a newer theory."
             )
 
 

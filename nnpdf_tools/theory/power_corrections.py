@@ -14,6 +14,7 @@ import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.theory_errors import Polyline, PowerCorrections, TheoryCovariance
+from nnpdf_tools.console import note_once
 from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.errors import InputError
 
@@ -38,6 +39,8 @@ def relative_shifts(
         if dataset.process in config.pc_included_procs and not is_excluded:
             for prior, shifts in _of_dataset(config.pc_parameters, dataset).items():
                 columns[prior].append((slice(start, end), shifts))
+    if not columns:
+        note_once("power corrections have no effect: pc_included_procs leaves them no dataset.")
     blocks = [np.zeros((edges[-1], 0))]
     for parts in columns.values():
         blocks.append(np.zeros((edges[-1], parts[0][1].shape[1])))

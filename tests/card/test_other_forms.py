@@ -13,10 +13,16 @@ from nnpdf_tools.errors import InputError
 
 TEXT = SMALL_CARD.read_text()
 PLAIN = yaml.safe_load(TEXT)
-SLAC = "SLAC_NC_NOTFIXED_P_EM-F2"
+SLAC, NMC = "SLAC_NC_NOTFIXED_P_EM-F2", "NMC_NC_NOTFIXED_P_EM-SIGMARED"
 RULE = {"dataset": SLAC, "rule": "x > 0.1"}
 POSITIVITY = "NNPDF_POS_2P24GEV_F2U"
 SCALED = {"parameters.feature_scaling_points": 5}
+
+
+def compared(entry):
+    theory = {"theoryid": 1, "pdf": "A", "dataset_inputs": [entry]}
+    cuts = {"use_cuts": "fromsimilarpredictions", "cuts_intersection_spec": [theory, theory]}
+    return {"datacuts": cuts | {"t0pdfset": "A", "cut_similarity_threshold": 1}}
 
 
 def card(changes):
@@ -42,6 +48,7 @@ def card(changes):
                 "theorycovmatconfig": {
                     "point_prescription": "7 point",
                     "use_scalevar_uncertainties": True,
+                    "theoryids": {"from_": "scale_variation_theories"},
                 },
             },
             {"theorycovmatconfig": {"point_prescriptions": ["7 point"], "pdf": "A"}},
@@ -52,7 +59,9 @@ def card(changes):
             SCALED | {f"fitting.basis.{n}.largex": [0, 0.0] for n in range(8)},
             SCALED | {f"fitting.basis.{n}.largex": None for n in range(8)},
         ),
-        ({"fitting.fitbasis": "evolution"}, {}),
+        ({"fitting.fitbasis": "evolution", "fit": "A", "actions_": []}, {}),
+        ({"fakenoise": False}, {"closuretest": {"fakedata": False}}),
+        (compared({"dataset": "NMC"}), compared({"dataset": NMC, "variant": "legacy"})),
         ({"dataset_inputs.0.weight": 3, "use_weights_in_covmat": False}, {}),
         (
             {"added_filter_rules": [RULE | {"PTO": "n2lo+"}]},

@@ -84,7 +84,11 @@ def test_cuts_come_from_a_run_or_from_a_fit_of_n3fit_under_an_older_name(card, h
 
 def test_points_are_cut_where_two_theories_differ_by_more_than_the_error(set_up):
     plain = set_up("plain")
-    theories = [{"theoryid": theory, "pdf": "t0"} for theory in (40008005, 40008007)]
+    without_factor = {"dataset_inputs": [{"dataset": SLAC, "variant": "legacy_dw"}]}
+    theories = [
+        {"theoryid": "nnlo-dis", "pdf": "t0"} | without_factor,
+        {"theoryid": 40008007, "pdf": "t0"},
+    ]
     cuts = {"use_cuts": "fromsimilarpredictions", "cuts_intersection_spec": theories}
     (measured,), size = plain.data.measurements, 0.03 * plain.t0
     pulls = size / np.linalg.norm(measured.errors, axis=1)

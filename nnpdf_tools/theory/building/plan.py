@@ -115,7 +115,7 @@ def _lacks(target: Target, source: Source) -> bool:
 def sources_of(dataset: Dataset, grids: Path | None) -> list[Source]:
     """Return the source of each table of a dataset. A user's grid comes before our own code."""
     if dataset.recipe is None:
-        raise InputError(f"{dataset.name} has no FK tables in nnpdf-data. Remove it.")
+        raise InputError(f"{dataset.name} has no FK tables in nnpdf-data, so none can be built.")
     found: dict[str, Definition | Path] = {}
     for operand in dataset.recipe.operands:
         brought = dict(_grids_of(operand, grids)) if grids else {}

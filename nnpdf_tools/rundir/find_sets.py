@@ -70,7 +70,8 @@ def locate_set(
 
 def installed_set(name: str) -> Path | None:
     """Return the folder of a set that is found by this name from any working directory."""
-    return _choose(name, [folder / name for folder in (*_search_path(), *fit_folders())])
+    found = _choose(name, [folder / name for folder in (*_search_path(), *fit_folders())])
+    return found if found and (_is_set(found) or N3fitFolder(found).replica_ids()) else None
 
 
 def set_of_fit(fit: Path) -> Path | None:
@@ -104,18 +105,17 @@ def read_set(name: str) -> PdfSet:
 
 
 def _choose(name: str, places: list[Path]) -> Path | None:
-    """Return the first set that is not out of date."""
+    """Return the first set that is not out of date, or else the first fit of n3fit without one."""
     usable: dict[Path, Path] = {}
-    outdated = []
+    outdated, unfinished = [], []
     for place in places:
         is_run = RunDirectory(place).setup.is_file()
         if is_run:
             folder = RunDirectory(place).lhapdf
         elif found := place if _is_set(place) else set_of_fit(place):
             folder = found
-        elif is_n3fit_fit(place):
-            folder = place
         else:
+            unfinished += [place] if is_n3fit_fit(place) else []
             continue
         run = RunDirectory(place) if is_run else run_of(folder)
         if run and not is_set_current(run, folder):
@@ -127,7 +127,7 @@ def _choose(name: str, places: list[Path]) -> Path | None:
             f"the run {outdated[0]} has no set of its chosen replicas. Run `nnpdf evolve` and "
             "`nnpdf export` on it."
         )
-    chosen = next(iter(usable.values()), None)
+    chosen = next(iter([*usable.values(), *unfinished]), None)
     if outdated:
         note_once(f"{name} is {chosen}. The run {outdated[0]} has no set that is up to date.")
     elif len(usable) > 1 and any(map(run_of, usable.values())):

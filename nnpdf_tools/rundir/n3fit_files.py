@@ -35,6 +35,11 @@ class N3fitFolder:
         """n3fit's copy of the card."""
         return self.path / "filter.yml"
 
+    @property
+    def is_export(self) -> bool:
+        """Whether `nnpdf export` wrote this folder, from a run."""
+        return (self.path / "provenance.json").is_file()
+
     def setting(self, *keys: str) -> Any:
         """Return a value of the card as text, or None. Older cards are not validated for this."""
         try:

@@ -16,7 +16,7 @@ from nnpdf_tools.errors import InputError
 from nnpdf_tools.pdf.fit_basis import Basis
 from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.pdf.pdf_set import PdfSet
-from nnpdf_tools.pdf.reading import member_path, read_subgrids
+from nnpdf_tools.pdf.reading import member_path, read_info, read_subgrids
 from nnpdf_tools.rundir.n3fit_files import N3fitFolder, named_file, numbered_folders
 
 # n3fit's names for PARTONS.
@@ -86,7 +86,13 @@ def chosen_by_postfit(fit: N3fitFolder) -> list[int]:
     postfit, lhapdf = fit.path / "postfit", fit.lhapdf
     if lhapdf and not postfit.is_dir():  # then postfit put the chosen replicas first
         return [r for r in fit.replica_ids() if member_path(lhapdf, r).is_file()]
-    return [_linked(fit, postfit / f"replica_{n}") for n in numbered_folders(postfit)]
+    links = numbered_folders(postfit)
+    if lhapdf and links != list(range(1, int(read_info(lhapdf).values.get("NumMembers", 0)))):
+        raise InputError(
+            f"{postfit} does not have one replica_N for each replica of its set. Run n3fit's "
+            "postfit again."
+        )
+    return [_linked(fit, postfit / f"replica_{n}") for n in links]
 
 
 def _linked(fit: N3fitFolder, link: Path) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import unquote
 
 from nnpdf_tools.console import note_once, notice
 from nnpdf_tools.errors import InputError, StageError
@@ -145,7 +146,7 @@ def _install(resource: Resource, archive: Path, origin: str, target: Path) -> No
         if not (content := inner_folder(Path(scratch), target.name)):
             raise wrong
         # A folder of another name could be another theory, so the archive's name must vouch for it.
-        is_named = re.match(rf"{re.escape(target.name)}\.t", Path(origin).name)
+        is_named = re.match(rf"{re.escape(target.name)}\.t", unquote(Path(origin).name))
         if content.name != target.name and not is_named:
             raise InputError(
                 f"{origin} does not hold the {resource}, but {content.name}. If that is the one, "

@@ -41,7 +41,7 @@ def _with_fake_data(cut: CutDataset, fit: N3fitFolder) -> CutDataset:
     if not (central.is_file() and errors.is_file()):
         raise InputError(
             f"{fit.path} is a closure test, and lacks its data for {name} in {central.parent}. "
-            "Run vp-setupfit on its card again."
+            + _cure(fit)
         )
     return replace(cut, dataset=replace(cut.dataset, central=central, uncertainties=(errors,)))
 
@@ -57,6 +57,10 @@ def theory_covariance(
         kind = "total_theory_covmat" if config.point_prescriptions else "user_covmat"
     path = fit.path / "tables" / f"datacuts_theory_theorycovmatconfig_{kind}.csv"
     if not path.is_file():
-        raise InputError(f"{path}, the fit's theory covariance, is missing. Run vp-setupfit again.")
+        raise InputError(f"{path}, the fit's theory covariance, is missing. {_cure(fit)}")
     labels = [(cut.dataset.name, int(index)) for cut in inputs.data for index in cut.kept]
     return read_user_covariance(path, labels, inputs.catalogue, CachedReader().user_matrix(path))
+
+
+def _cure(fit: N3fitFolder) -> str:
+    return "Open the run that it was exported from." if fit.is_export else "Run vp-setupfit again."

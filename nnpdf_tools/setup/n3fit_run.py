@@ -70,7 +70,9 @@ class N3fitRun(Run):
         card = load_card(self.source)
         # Unless it is written out, fakedata is false in n3fit.
         is_real = card.closure and "fakedata" not in card.closure.model_fields_set
-        return card.model_copy(update={"closuretest": None}) if is_real else card
+        if is_real and not self.folder.is_export:
+            return card.model_copy(update={"closuretest": None})
+        return card
 
     @property
     def path(self) -> Path:
@@ -155,9 +157,12 @@ class N3fitRun(Run):
     def origin(self) -> dict[str, str]:
         """Which program fitted, chose and evolved the replicas."""
         is_evolved = n3fit_set.evolved_files(self.folder, self.members)
+        is_theirs = not self.folder.is_export
         return {
-            "fitted by": "n3fit",
-            "chosen by": "postfit" if chosen_by_postfit(self.folder) else "nnpdf-tools",
+            "fitted by": "n3fit" if is_theirs else "nnpdf-tools",
+            "chosen by": "postfit"
+            if is_theirs and chosen_by_postfit(self.folder)
+            else "nnpdf-tools",
             "evolved by": "evolven3fit" if is_evolved else "nnpdf-tools",
         }
 

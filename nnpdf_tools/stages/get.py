@@ -95,6 +95,9 @@ def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
     card, errors = run.card, ErrorCollector()
     own_id = card.theory.theoryid
     theories = errors.attempt(theories_of, card) or theories_of(card, varied=False)
+    sets = sets_of(card)
+    if run.is_n3fit and not card.datacuts.t0_is_fitted:  # even its closure tests have their own t0
+        theories, sets = [*theories, card.theory.for_t0], [*sets, card.datacuts.t0pdfset]
     for theory in dict.fromkeys([*theories, *compared_theories(card)]):
         # The set-up builds the variations of a theory that was built here.
         if not centre_of_variation(str(theory)):
@@ -102,7 +105,7 @@ def _lacking(run: Run) -> tuple[list[Resource], ErrorCollector]:
     errors.attempt(find_loaded_weights, card)
     if card.datacuts.fit:
         errors.attempt(find_cutting_fit, card.datacuts.fit)
-    for name in sets_of(card):
+    for name in sets:
         errors.attempt(find_pdf, run, name)
     if card.trial_specs:
         errors.attempt(find_scan, card.trial_specs.hyperscan, "trial_specs.hyperscan")

@@ -23,7 +23,7 @@ from nnpdf_tools.pdf.grids import X_GRID
 from nnpdf_tools.pdf.header import Header
 from nnpdf_tools.pdf.pdf_set import PdfSet, new_folder
 from nnpdf_tools.rundir.known_faults import KEY
-from nnpdf_tools.rundir.opening import PathLike
+from nnpdf_tools.rundir.opening import PathLike, check_outside_n3fit
 from nnpdf_tools.storage.home import user_path
 from nnpdf_tools.theory.derived import derive_theory
 from nnpdf_tools.theory.locations import find_operator
@@ -45,6 +45,7 @@ def evolve_set(
 
 
 def _evolve_set(name: str, output: PathLike, given: str, vary_scale: bool) -> dict[str, Any]:
+    check_outside_n3fit(user_path(output))
     folder, (theory, _) = new_folder(output), derive_theory(given)
     check_theory(theory, "evolve")
     if vary_scale and theory.XIF == 1:

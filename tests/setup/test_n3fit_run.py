@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import yaml
 from support import ROOT, read_json, refused, result, run_of
-from toy_sets import SLAC, edit
+from toy_sets import SLAC, edit, write_set
 
 from nnpdf_tools import InputError, PdfSet, open_run
 from nnpdf_tools.card.loader import load_card, parse_card
@@ -22,6 +22,7 @@ from nnpdf_tools.report.parts import Plot
 from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.setting_up import set_up
+from nnpdf_tools.storage.home import install_folder
 from nnpdf_tools.storage.n3fit_profile import fit_folders
 
 # n3fit works in single precision, and its replicas are interpolated between 196 nodes.
@@ -271,3 +272,26 @@ def test_weights_of_another_network_are_refused(fits):
         starts(card.model_copy(update={"parameters": scaled}))
     with pytest.raises(InputError, match="nnpdf get fit absent"):
         starts(card_loading(fits / "plain", load_weights_from_fit="absent"))
+
+
+def test_a_fit_without_a_set_hides_no_installed_set(raw):
+    installed = write_set(install_folder("results") / "plain/postfit/plain")
+    try:
+        assert find_member("plain").parent == installed
+    finally:
+        shutil.rmtree(installed.parents[1])
+
+
+def test_a_lost_link_of_postfit_is_named(plain):
+    (plain / "postfit/replica_2").unlink()
+    with pytest.raises(InputError, match="one replica_N for each"):
+        len(open_run(plain).members)
+
+
+def test_our_export_of_a_closure_test_never_shows_the_real_data(own_inputs, plain):
+    (plain / "provenance.json").write_text("{}")
+    with (plain / "filter.yml").open("a") as card:
+        card.write("closuretest: {fakepdf: Toy_proton}\n")
+    assert open_run(plain).origin["fitted by"] == "nnpdf-tools"
+    with pytest.raises(InputError, match="exported from"):
+        len(open_run(plain).data)

@@ -38,11 +38,13 @@ def find_launcher(environment: Mapping[str, str] = os.environ) -> Launcher | Non
         found = Launcher(HYDRA, number("PMI_SIZE"), number("PMI_RANK", "PMI_ID") or 0, "PMI")
     elif tasks := number("SLURM_STEP_NUM_TASKS"):
         is_task = number("SLURM_TASK_PID") == os.getpid()
-        if not is_task and is_interactive(environment):
-            return None  # typed in the shell of `srun --pty`, whose other tasks have ended
-        found = Launcher(
-            SRUN, number("PMI_SIZE") or tasks, number("SLURM_PROCID") or 0, protocol, is_task
-        )
+        rank = number("SLURM_PROCID") or 0
+        # Typed in the shell of `srun --pty`, or a batch script that was submitted from there.
+        if is_interactive(environment) and (not is_task or (rank == 0 and not os.isatty(0))):
+            return None
+        if "SLURM_HET_SIZE" in environment:  # else PMI_SIZE may be that of an outer srun
+            tasks = number("PMI_SIZE") or tasks
+        found = Launcher(SRUN, tasks, rank, protocol, is_task)
     elif protocol or number("PMI_SIZE"):
         found = Launcher(OTHER, number("PMI_SIZE"), rank, protocol)
     else:
@@ -59,10 +61,11 @@ def is_interactive(environment: Mapping[str, str] = os.environ) -> bool:
 
 
 def outer_variables(environment: Mapping[str, str] = os.environ) -> list[str]:
-    """Return the PMIx variables of an srun around MPICH's mpirun, on which MPICH would abort."""
+    """Return the PMIx variables that an outer srun has left, on which MPICH would abort."""
     launcher = find_launcher(environment)
-    is_nested = launcher is not None and launcher.name == HYDRA
-    if is_nested and environment.get("PMIX_NAMESPACE", "").startswith("slurm."):
+    has_pmi2 = environment.get("SLURM_MPI_TYPE") == "pmi2"
+    uses_pmi = launcher and (launcher.name == HYDRA or (launcher.name == SRUN and has_pmi2))
+    if uses_pmi and environment.get("PMIX_NAMESPACE", "").startswith("slurm."):
         return [name for name in environment if name.startswith("PMIX_")]
     return []
 

@@ -31,6 +31,8 @@ MPICH = "MPICH Version:      5.0.2\nMPICH configure:    --with-device=ch4:ucx,of
         (PMIX | {"SLURM_STEP_NUM_TASKS": "1"}, None),
         (PMI2 | PTY, None),
         (PMIX | PTY | {"SLURM_TASK_PID": "ours"}, (SRUN, 4, 1, "PMIx")),
+        (PMI2 | PTY | {"SLURM_TASK_PID": "ours", "SLURM_PROCID": "0"}, None),  # sbatch from there
+        (PMIX | {"PMI_SIZE": "8"}, (SRUN, 4, 1, "PMIx")),
         (PMIX | PTY | OF_HYDRA, (HYDRA, 2, 0, "PMI")),
         (PMI2 | PTY | OF_OPEN_MPI, (OPEN_MPI, 2, 0, "PMIx")),
     ],
@@ -42,6 +44,7 @@ def test_the_innermost_launcher_is_found(variables, expected):
 
 def test_only_the_pmix_of_an_outer_srun_is_dropped():
     assert outer_variables(PMIX | OF_HYDRA) == ["PMIX_RANK", "PMIX_NAMESPACE"]
+    assert outer_variables(PMIX | PMI2 | {"SLURM_MPI_TYPE": "pmi2"})
     assert outer_variables(PMIX) == outer_variables(PMIX | OF_OPEN_MPI) == []
 
 

@@ -5,7 +5,8 @@ CORES ?= $(shell sysctl -n hw.physicalcpu 2>/dev/null || \
 	{ lscpu -p=core,socket | grep -v '^\#' | sort -u | wc -l; nproc; } | sort -n | head -1)
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable
 SLURM ?= ../shared/cluster/private-slurm
-PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile
+PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile \
+	--no-loadscope-reorder
 
 .PHONY: install demo quick test lint docs slurm
 

@@ -126,18 +126,23 @@ def compare_cuts(card: Path, folder: Path) -> bool:
 
 def compare_setups(card: Path, folder: Path) -> bool:
     """Compare the points and the covariance of the loss, in units of the errors."""
-    (table,) = folder.glob(f"theirs/{card.stem}/tables/*fitting_covmat_table.csv")
-    theirs = pd.read_csv(table, sep="\t", index_col=[0, 1, 2], header=[0, 1, 2])
+    # Without use_thcovmat_in_fitting in the card, validphys saves the theory's part apart.
+    tables = folder / "theirs" / card.stem / "tables"
+    paths = [*tables.glob("*fitting_covmat_table.csv"), *tables.glob("*theory_covmat_custom.csv")]
+    parts = [pd.read_csv(p, sep="\t", index_col=[0, 1, 2], header=[0, 1, 2]) for p in paths]
     nnpdf.setupfit(card, folder / "ours" / card.stem)
     run = nnpdf.open_run(folder / "ours" / card.stem)
     labels = list(zip(run.data["dataset"], run.data["index"], strict=True))
-    theirs_labels = [(name, int(index)) for _, name, index in theirs.index]
-    if sorted(theirs_labels) != labels:
-        print(f"{card.stem}: {len(labels)} points, but validphys has {len(theirs)}")
-        return False
-    order, ours = [theirs_labels.index(label) for label in labels], run.covariance("t0")
-    scale = np.sqrt(np.outer(np.diag(ours), np.diag(ours)))
-    worst = np.abs((theirs.to_numpy()[np.ix_(order, order)] - ours) / scale).max()
+    ours = run.covariance("t0")
+    difference = ours.copy()
+    for part in parts:
+        theirs = [(name, int(index)) for _, name, index in part.index]
+        if sorted(theirs) != labels:
+            print(f"{card.stem}: {len(labels)} points, but validphys has {len(theirs)}")
+            return False
+        order = [theirs.index(label) for label in labels]
+        difference -= part.to_numpy()[np.ix_(order, order)]
+    worst = np.abs(difference / np.sqrt(np.outer(np.diag(ours), np.diag(ours)))).max()
     print(f"{card.stem}: the same {len(labels)} points; the covariances differ by {worst:.1e}")
     return bool(worst < 1e-5)
 

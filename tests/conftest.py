@@ -36,6 +36,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if WHOLE_FITS.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # Files of quick tests come last, so that the workers end together.
+    with_slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in with_slow)
 
 
 def skip_without(what):

@@ -10,9 +10,9 @@ import yaml
 @cache
 def _names() -> dict[str, tuple[str, str | None]]:
     spec = find_spec("nnpdf_data")
-    if spec is None or spec.origin is None:  # a node that only trains need not have it
+    path = spec and Path(str(spec.origin)).with_name("commondata") / "dataset_names.yml"
+    if not (path and path.is_file()):  # a node that only trains need not have it
         return {}
-    path = Path(spec.origin).with_name("commondata") / "dataset_names.yml"
     return {
         old: (new, None) if isinstance(new, str) else (new["dataset"], new.get("variant"))
         for old, new in yaml.load(path.read_bytes(), yaml.CBaseLoader).items()

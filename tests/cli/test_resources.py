@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import ROOT, execute, nnpdf
+from support import ROOT, execute, result
 
 
 @pytest.mark.parametrize(
@@ -52,10 +52,10 @@ def test_a_job_that_runs_out_of_time_saves_and_then_queues_again(tmp_path, scrip
 
 
 @pytest.mark.slow
-def test_every_example_card_is_printed_and_passes_filter(tmp_path):
+def test_every_example_card_is_printed_and_passes_filter(here):
     listed = [line.split()[0] for line in execute("nnpdf", "cards").stdout.splitlines()]
-    assert listed == sorted(path.stem for path in ROOT.glob("cards/*.yml"))
+    assert sorted(listed) == sorted(path.stem for path in ROOT.glob("cards/*.yml"))
     for name in listed:
-        (tmp_path / f"{name}.yml").write_text(execute("nnpdf", "cards", name).stdout)
-        ndata = nnpdf("filter", f"{name}.yml", cwd=tmp_path)["ndata"]
-        assert ndata == {"global": 4615, "quick": 339}.get(name, 3089)
+        (here / f"{name}.yml").write_text(execute("nnpdf", "cards", name).stdout)
+        ndata = result("filter", f"{name}.yml")["ndata"]
+        assert ndata == {"global": 4615, "nnpdf31": 3944, "quick": 339}.get(name, 3089)

@@ -27,10 +27,10 @@ def test_jax_takes_the_steps_that_tensorflow_takes(named_t0, tmp_path):
 
 
 def test_each_rank_takes_its_own_gpu_and_they_share_when_there_are_too_few(monkeypatch):
-    taken, choose = [], backend.use_device.__wrapped__
+    taken, choose = [], backend.take_device.__wrapped__
     monkeypatch.setattr(backend.framework, "take", taken.append)
     monkeypatch.setattr(backend.framework, "start", lambda: ["first", "second"])
-    assert [choose(rank) for rank in range(3)] == ["GPU"] * 3
+    assert [choose(rank) for rank in range(3)] == ["GPU 0", "GPU 1", "GPU 0"]
     monkeypatch.setattr(backend.framework, "start", list)
     assert choose(1) == "CPU" and taken == ["first", "second", "first"]
 

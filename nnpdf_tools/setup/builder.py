@@ -1,31 +1,25 @@
 """Put a set-up together from all that a card names."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Float
 from nnpdf_tools.card.loader import dump_card
-from nnpdf_tools.card.theory_errors import POWER_CORRECTIONS, TheoryCovariance
 from nnpdf_tools.console import note_once, notice
 from nnpdf_tools.data.commondata import Measurement, read_measurement, scaled_to
 from nnpdf_tools.data.covariance import NegativeCovariance
 from nnpdf_tools.data.dataset_info import DatasetInfo
 from nnpdf_tools.data.fitted import prepare
 from nnpdf_tools.data.theory_support import check_theory
-from nnpdf_tools.data.user_covariance import read_user_covariance
 from nnpdf_tools.errors import ErrorCollector, InputError
 from nnpdf_tools.evolution.choice import check_evolvable
 from nnpdf_tools.memory_limits import check_memory_to_train
 from nnpdf_tools.pdf.fit_basis import Basis
-from nnpdf_tools.pdf.grids import X_GRID
-from nnpdf_tools.pdf.pdf_set import PdfSet
 from nnpdf_tools.pdf.reading import member_settings
-from nnpdf_tools.pdf.subgrid import Subgrid
 from nnpdf_tools.replicas.sampling import closure_data, level_1_errors
 from nnpdf_tools.replicas.tables import make_training_tables
 from nnpdf_tools.rundir.consistency import check_replicas
@@ -39,14 +33,13 @@ from nnpdf_tools.setup.cuts_file import record_cuts
 from nnpdf_tools.setup.inputs import find_inputs
 from nnpdf_tools.setup.loaded_weights import find_loaded_weights, read_loaded_weights
 from nnpdf_tools.setup.methodologies import select_methodologies
-from nnpdf_tools.setup.predictions import predict_all
 from nnpdf_tools.setup.reader import CachedReader, cached_blocks, cached_groups
+from nnpdf_tools.setup.theory_errors import theory_covariance
 from nnpdf_tools.storage.digests import combined_digest
 from nnpdf_tools.storage.n3fit_profile import find_user_covariance
 from nnpdf_tools.theory.convolution import PackedTables
 from nnpdf_tools.theory.locations import find_operator
-from nnpdf_tools.theory.power_corrections import relative_shifts
-from nnpdf_tools.theory.prescriptions import CENTRE, prescribed_covariance
+from nnpdf_tools.theory.prescriptions import CENTRE
 from nnpdf_tools.theory.scale_variations import check_variation
 
 
@@ -149,7 +142,16 @@ class SetupBuilder:
             covariance = partial(prepare, card, measurements, theory=theory, only=card.fitted)
             return T0Finder(training, card).find(covariance)
 
-        theory = self._theory_covariance(lambda: fit_central_data(None, "the shifts")[1])
+        theory = None
+        if config := card.theorycovmatconfig:
+            theory = theory_covariance(
+                config,
+                inputs,
+                self._reader,
+                self._user_matrix,
+                self._varied,
+                lambda: fit_central_data(None, "the shifts")[1],
+            )
         correlated = cached_groups(measurements, theory)
         with_t0 = partial(prepare, card, measurements, theory=theory, only=card.fitted)
         if t0 is None:
@@ -208,51 +210,3 @@ class SetupBuilder:
         if member and t0 is None:
             t0 = self._reader.prediction(inputs.installed[self._t0_theory], inputs.data, member)
         return tables, t0
-
-    def _theory_covariance(
-        self, fit: Callable[[], Float[Array, "grid parton"]]
-    ) -> Float[Array, "point point"] | None:
-        inputs, config, reader = self.inputs, self._run.card.theorycovmatconfig, self._reader
-        if config is None:
-            return None
-        labels = [(s.dataset.name, int(index)) for s in inputs.data for index in s.kept]
-        if path := self._user_matrix:
-            total = read_user_covariance(path, labels, inputs.catalogue, reader.user_matrix(path))
-            total *= config.mult_factor
-        else:
-            total = np.zeros((len(labels), len(labels)))
-        return total + self._prescribed(config, fit) if config.point_prescriptions else total
-
-    def _prescribed(
-        self, config: TheoryCovariance, fit: Callable[[], Float[Array, "grid parton"]]
-    ) -> Float[Array, "point point"]:
-        """Return the sum of the matrices of the card's point prescriptions."""
-        inputs, relative = self.inputs, None
-        if config.has_power_corrections:
-            relative = relative_shifts(
-                config, [DatasetInfo.of(s.dataset, s.kept) for s in inputs.data]
-            )
-        pdf = _as_set(fit(), inputs.theory.Q0) if config.pdf_is_fitted else None
-
-        @cache
-        def predicted(theory: int | str) -> Float[Array, "point"]:
-            installed = inputs.installed[theory]
-            if pdf is not None:
-                return np.asarray(predict_all(installed, inputs.data, [pdf])[0])
-            return self._reader.prediction(installed, inputs.data, inputs.pdfs[str(config.pdf)])
-
-        total = prescribed_covariance(
-            [name for name in config.point_prescriptions if name != POWER_CORRECTIONS],
-            {variation: predicted(theory) for variation, theory in self._varied.items()},
-            np.array([s.dataset.process for s in inputs.data for _ in s.kept]),
-        )
-        if relative is not None:
-            shifts = predicted(self._own)[:, None] * relative
-            total += shifts @ shifts.T
-        return total
-
-
-def _as_set(xf: Float[Array, "grid parton"], q0: float) -> PdfSet:
-    """Return a PDF as a set that reaches only Q0. Cubic interpolation needs three Q nodes."""
-    q = q0 * (1 + 1e-7 * np.arange(3))
-    return PdfSet("auto", [Subgrid(X_GRID, q, xf[None, :, None].repeat(len(q), axis=2))])

@@ -10,20 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from nnpdf_tools.arrays import Array, Int
-from nnpdf_tools.card.data import CutRule, DatasetInput
+from nnpdf_tools.card.data import DatasetInput
 from nnpdf_tools.card.schema import Card
 from nnpdf_tools.console import note_once
 from nnpdf_tools.data.catalogue import Catalogue, package_folder
-from nnpdf_tools.data.cuts import SCHEMES, applies_to, base_rules, kept_points, matches_theory
+from nnpdf_tools.data.cuts import kept_points
 from nnpdf_tools.data.dataset import Dataset
 from nnpdf_tools.data.normalised import note_redundant_bin
 from nnpdf_tools.data.theory_card import TheoryCard
-from nnpdf_tools.errors import ErrorCollector, InputError, suggestion
+from nnpdf_tools.errors import ErrorCollector, InputError
 from nnpdf_tools.rundir.consistency import differences_from
 from nnpdf_tools.rundir.find_sets import find_member
 from nnpdf_tools.rundir.records import read_setup
 from nnpdf_tools.rundir.run import Run
 from nnpdf_tools.setup.cuts_of_fit import points_of_fit
+from nnpdf_tools.setup.rule_checks import check_rule_targets, note_rules_without_effect
 from nnpdf_tools.theory.locations import cfactor_path, find_theory, find_theory_folder, table_path
 from nnpdf_tools.theory.older_layout import find_recipe, is_older
 
@@ -89,7 +90,7 @@ def find_inputs(
     wanted += [
         (DatasetInput(dataset=c.dataset), "integrability") for c in card.integrability.integdatasets
     ]
-    _check_rule_targets(card, catalogue, errors)
+    check_rule_targets(card, catalogue, errors)
     selections, files = [], list(pdf_files.values())
     for given, role in wanted:
         if (dataset := errors.attempt(_find_dataset, catalogue, given, role)) is None:
@@ -108,7 +109,7 @@ def find_inputs(
                 selections.append(CutDataset(dataset, kept, given.cfac, given.variant))
     errors.raise_if_any(f"{run.source} cannot be used as it is", run.source)
     assert theory is not None, "a missing theory was reported"
-    _note_rules_without_effect(
+    note_rules_without_effect(
         card, [selection.dataset for selection in selections], [*filter(None, cutting)] or [theory]
     )
     data = len(card.dataset_inputs)
@@ -221,49 +222,3 @@ def some_points(dataset: Dataset, kept: Int[Array, "point"]) -> Int[Array, "poin
             "which gives the same fit."
         )
     return kept
-
-
-def _check_rule_targets(card: Card, catalogue: Catalogue, errors: ErrorCollector) -> None:
-    """Report a cut's misspelt target or condition, which would leave its points in the fit."""
-    rules, config = _rules_by_key(card), card.theorycovmatconfig
-    for name in (
-        *card.drop_internal_rules,
-        *(name for rule in rules.values() for name in rule.dataset),
-        *card.datacuts.do_not_require_similarity_for,
-        *(config.pc_excluded_datasets if config else ()),
-    ):
-        errors.attempt(catalogue.find, name)
-    known = (
-        {*catalogue.process_types(), "DIS_ALL"}
-        if any(rule.process_type for rule in rules.values())
-        else set()
-    )
-    for key, rule in rules.items():
-        if (kind := rule.process_type) is not None and kind not in known:
-            hint = suggestion(kind, known)
-            errors.problems.append(f"process type {kind} of {key} is not in nnpdf-data.{hint}")
-        if rule.FNS is not None and rule.FNS.upper() not in SCHEMES:
-            schemes = " or ".join(SCHEMES)
-            errors.problems.append(f"{key}.FNS is {rule.FNS}, which no theory has. Use {schemes}.")
-        if rule.PTO == "LO-":
-            errors.problems.append(f"{key}.PTO is LO-, but no theory is below LO. Use LO or NLO-.")
-
-
-def _rules_by_key(card: Card) -> dict[str, CutRule]:
-    keys = ("filter_rules", "added_filter_rules")
-    return {f"{key}[{n}]": rule for key in keys for n, rule in enumerate(getattr(card, key))}
-
-
-def _note_rules_without_effect(
-    card: Card, datasets: list[Dataset], theories: list[TheoryCard]
-) -> None:
-    ruled = [dataset for dataset in datasets if dataset.role != "data" or not card.datacuts.fit]
-    for key, rule in _rules_by_key(card).items():
-        if not any(applies_to(rule, dataset) for dataset in ruled):
-            note_once(f"{key} applies to no dataset of the card.")
-        elif not any(matches_theory(rule, theory) for theory in theories):
-            ids = " or ".join(str(theory.ID) for theory in theories)
-            note_once(f"{key} has no effect in theory {ids}.")
-    with_rules = {name for rule in base_rules(card) for name in rule.dataset}
-    for name in sorted(set(card.drop_internal_rules) - (with_rules & {d.name for d in datasets})):
-        note_once(f"drop_internal_rules has no effect on {name}.")

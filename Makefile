@@ -8,7 +8,7 @@ SLURM ?= ../shared/cluster/private-slurm
 PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile \
 	--no-loadscope-reorder
 
-.PHONY: install demo quick test lint docs slurm
+.PHONY: install demo quick test lint docs slurm long
 
 install: $(VENV)/.installed
 
@@ -29,6 +29,9 @@ quick: $(VENV)/.tools
 
 test: $(VENV)/.tools
 	$(PYTEST)
+
+long: $(VENV)/.tools
+	$(VENV)/bin/python -m pytest -p conftest benchmarks/long_checks.py
 
 slurm: install
 	$(VENV)/bin/python benchmarks/on_slurm.py $(SLURM)

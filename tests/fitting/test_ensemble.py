@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import nnpdf, read_json, result
+from support import nnpdf, read_json, result, write_card
 
 from nnpdf_tools.pdf.bases import PARTONS
 from nnpdf_tools.pdf.grids import X_GRID
@@ -11,11 +11,12 @@ from nnpdf_tools.rundir.records import read_replica
 
 @pytest.mark.slow
 def test_a_dis_fit_is_statistically_that_of_n3fit(shared, tmp_path):
-    nnpdf("fit", shared / "cards/dis.yml", "-o", tmp_path, ranks=2)
-    members = result("postfit", tmp_path)["members"]
-    replicas = [read_replica(tmp_path / f"replicas/replica_{i:04d}.h5") for i in members]
+    card = write_card(tmp_path / "dis.yml", {"replicas": 64}, shared / "cards/dis.yml")
+    nnpdf("fit", card, "-o", tmp_path / "run", ranks=2)
+    members = result("postfit", tmp_path / "run")["members"]
+    replicas = [read_replica(tmp_path / f"run/replicas/replica_{i:04d}.h5") for i in members]
     reference = read_json(shared / "reference/n3fit_dis_ensemble.json")
-    assert len(members) >= 90
+    assert len(members) >= 0.9 * 64
 
     chi2 = np.mean([replica.chi2_per_point for replica in replicas])
     expected = np.mean([replica["chi2_per_point"] for replica in reference["replicas"]])

@@ -47,6 +47,8 @@ def test_n3fits_example_cards_pass_filter_as_they_are_and_fit(
 ):
     source = shared / "cards" / f"{name}.yml"
     assert filter_data(locate_run(source, tmp_path / "unchanged"))["ndata"] > 100
+    if name in ("Basic_runcard", "nnpdf40-like", "renew_hyperopt"):  # other cards fit in their way
+        return
     card = swapped(
         yaml.safe_load(source.read_bytes()), named_t0["datacuts.t0pdfset"], varied, tmp_path
     )

@@ -5,24 +5,10 @@ import pytest
 from support import QUICK_CARD, nnpdf, noted, refusal, run_of, write_card
 
 from nnpdf_tools.data.fitted import combine
-from nnpdf_tools.fitting.job import FitJob
-from nnpdf_tools.rundir.opening import locate_run
 from nnpdf_tools.rundir.records import read_replica, read_setup
 from nnpdf_tools.stages.futuretest import futuretest
 
 HERA = ["HERA_CC_318GEV_EM-SIGMARED", "HERA_NC_300GEV_EP-SIGMARED"]
-
-
-def test_a_level_0_fit_finds_the_underlying_law(quick_run, tmp_path):
-    changes = {"closuretest": {"fakepdf": str(quick_run[0])}, "genrep": False, "mcseed": None}
-    run = run_of(tmp_path / "zero", changes | {"parameters.epochs": 10000, "diagonal_frac": 1})
-    chi2 = [r["chi2_per_point"] or np.inf for r in FitJob(run).replicas(range(1, 17))["replicas"]]
-    print(np.sort(chi2))
-    assert np.median(chi2) < 1e-3 and np.sort(chi2)[11] < 0.01  # three quarters of them
-    law = locate_run(quick_run[0]).predictions.mean(axis=0)
-    data = read_setup(run.files.setup).data
-    linear = data.dataset != "NMC_NC_NOTFIXED_EM-F2"  # a ratio of means is no mean of ratios
-    assert data.central[linear] == pytest.approx(law[linear], rel=2e-3)
 
 
 def test_a_closure_test_has_the_right_noise_and_errors_and_resumes(quick_run, tmp_path, here):

@@ -3,6 +3,9 @@
 make long
 """
 
+# These are tests, which need no annotations.
+# ruff: noqa: ANN
+
 from functools import partial
 
 import numpy as np

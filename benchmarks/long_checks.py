@@ -4,7 +4,7 @@ make long
 """
 
 # These are tests, which need no annotations.
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN201, ANN202
 
 from functools import partial
 
